@@ -1,0 +1,1 @@
+"""The scorer. It knows arrays only: SI units, world ENU, body FLU."""

@@ -1,0 +1,33 @@
+"""Serialized messages of one topic, many to a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import Bytes, Ints
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Message i is `buffer[offsets[i]:offsets[i] + sizes[i]]`. They are in order of receipt."""
+
+    buffer: Bytes
+    offsets: Ints
+    sizes: Ints
+    received: Ints
+
+    @classmethod
+    def of(cls, payloads: Sequence[bytes], received: Sequence[int]) -> Raw:
+        sizes = np.fromiter(map(len, payloads), np.int64, len(payloads))
+        buffer = np.frombuffer(b''.join(payloads), np.uint8)
+        return cls(buffer, sizes.cumsum() - sizes, sizes, np.array(received, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def payload(self, index: int) -> bytes:
+        start = self.offsets[index]
+        return self.buffer[start : start + self.sizes[index]].tobytes()

@@ -1,0 +1,1 @@
+"""The choice of topics, and the loop that the monitor and the audit share."""
