@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, configuration, settings
@@ -33,6 +34,16 @@ def pytest_configure(config: pytest.Config) -> None:
         os.environ.pop(name, None)
     os.environ['GZ_IP'] = '127.0.0.1'
     os.environ.setdefault('ROS_LOG_DIR', str(GENERATED / 'ros-log'))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makemodule(
+    module_path: Path, parent: pytest.Collector
+) -> pytest.Module | None:
+    """Show launch_testing only the launch tests: it fails on files that share a name."""
+    if b'generate_test_description' in module_path.read_bytes():
+        return None
+    return pytest.Module.from_parent(parent, path=module_path)
 
 
 def _claim_domain(config: pytest.Config) -> int:

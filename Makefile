@@ -1,0 +1,24 @@
+# Every target sets up what it needs, under .build/. See tools/run.
+.PHONY: test lint build demo bench clean
+
+test: lint
+	tools/run pytest
+
+lint:
+	tools/run ruff check
+	tools/run ruff format --check
+	tools/run mypy
+	tools/run lint-imports --cache-dir .build/cache/import-linter
+
+build:
+	tools/run --no-dev true
+
+demo:
+	tools/run --no-dev wm-diag demo
+
+bench:
+	tools/run --no-dev python benchmarks/run.py
+
+clean:
+	rm -rf .build *.egg-info
+	find . -name __pycache__ -type d -prune -exec rm -rf {} +
