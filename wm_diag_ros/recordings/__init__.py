@@ -1,0 +1,1 @@
+"""Recorded flights, whatever their file format."""
