@@ -61,8 +61,8 @@ class Bag:
 
     @cached_property
     def format(self) -> str:
-        kinds = {storage.kind.removesuffix(' (zstd)') for storage in self._parts.values()}
-        is_packed = any(storage.kind not in kinds for storage in self._parts.values())
+        kinds = {storage.kind for storage in self._parts.values()}
+        is_packed = any(storage.is_packed for storage in self._parts.values())
         for stretch in self._timeline.runs[0][:1]:
             with explained(self._path), suppress(DamageError):
                 is_packed |= bool(packed_messages(stretch.block.load(np.zeros(1, np.int64)))[0])
@@ -72,7 +72,7 @@ class Bag:
     def losses(self) -> Sequence[str]:
         return self._losses_on_opening + [
             f'{file.name} is damaged ({next(iter(places.values()))[1]}); '
-            f'{sum(count for count, _ in places.values())} messages of the topics read were skipped.'
+            f'{sum(count for count, _ in places.values())} wanted messages were skipped.'
             for file, places in self._skipped.items()
         ]
 

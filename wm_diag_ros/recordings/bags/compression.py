@@ -13,8 +13,6 @@ from wm_diag_ros.recordings.bags.storage import DamageError, Payloads, check_siz
 
 ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 _PIECE_BYTES = 2**20
-_ZSTD_BITE_BYTES = 2**11
-"""zstd expands up to 32,768 times, so one bite gives at most 64 MiB."""
 
 
 def unpack(compression: str, packed: bytes, size: int, *, is_cut: bool = False) -> bytes:
@@ -23,7 +21,7 @@ def unpack(compression: str, packed: bytes, size: int, *, is_cut: bool = False) 
     pieces = []
     total = 0
     try:
-        for piece in _pieces(compression, packed):
+        for piece in unpacked_pieces(compression, BytesIO(packed)):
             pieces.append(piece)
             total += len(piece)
             if total > size:
@@ -36,7 +34,8 @@ def unpack(compression: str, packed: bytes, size: int, *, is_cut: bool = False) 
     return b''.join(pieces)
 
 
-def _pieces(compression: str, packed: bytes) -> Iterator[bytes]:
+def unpacked_pieces(compression: str, packed: BinaryIO) -> Iterator[bytes]:
+    """A cut zstd stream just ends early: its content has to show the cut."""
     failures: tuple[type[Exception], ...] = (OSError, EOFError, RuntimeError)
     if compression == 'zstd':
         import zstandard
@@ -46,11 +45,11 @@ def _pieces(compression: str, packed: bytes) -> Iterator[bytes]:
     elif compression == 'lz4':
         import lz4.frame
 
-        read = lz4.frame.LZ4FrameFile(BytesIO(packed)).read1
+        read = lz4.frame.LZ4FrameFile(packed).read1
     elif compression == 'bz2':
         import bz2
 
-        read = bz2.BZ2File(BytesIO(packed)).read1
+        read = bz2.BZ2File(packed).read1
     else:
         raise DamageError(f'unknown compression {compression[:20]!r}')
     try:
@@ -58,25 +57,6 @@ def _pieces(compression: str, packed: bytes) -> Iterator[bytes]:
             yield piece
     except failures as error:
         raise DamageError(f'{compression} data does not unpack: {error}') from error
-
-
-def zstd_stream(source: BinaryIO) -> Iterator[bytes]:
-    """The content of a zstd file. Unlike zstandard's own reader, this notices a cut."""
-    import zstandard
-
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
-    try:
-        while bite := source.read(_ZSTD_BITE_BYTES):
-            while bite:
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                yield frame.decompress(bite)
-                bite = frame.unused_data
-    except zstandard.ZstdError as error:
-        raise DamageError(str(error)) from error
-    if not frame.eof:
-        raise EOFError
 
 
 def packed_messages(payloads: Payloads) -> Flags:
@@ -109,7 +89,7 @@ def unpack_messages(payloads: Payloads) -> Payloads:
                     message = decompressor.decompress(message)
                 else:
                     message = _whole_frame(message)
-            except (zstandard.ZstdError, DamageError, EOFError):
+            except (zstandard.ZstdError, DamageError):
                 message = None
         total += len(message or b'')
         check_size(total)
@@ -119,7 +99,9 @@ def unpack_messages(payloads: Payloads) -> Payloads:
 
 def _whole_frame(frame: bytes) -> bytes:
     content = bytearray()
-    for piece in zstd_stream(BytesIO(frame)):
+    for piece in unpacked_pieces('zstd', BytesIO(frame)):
         check_size(len(content) + len(piece))
         content += piece
+    if not content:
+        raise DamageError('a message unpacks to nothing')
     return bytes(content)

@@ -20,7 +20,7 @@ _DATE = r'\d{4}(?:[-_]\d\d){5}'
 _SPLIT_STEMS = (
     re.compile(rf'(?P<number>\d+)_(?P<series>.*)_{_DATE}'),
     # ROS 1 dates each part anew.
-    re.compile(rf'(?P<series>.*?)(?:\d{{4}}(?:-\d\d){{5}})?_(?P<number>\d+)'),
+    re.compile(r'(?P<series>.*?)(?:\d{4}(?:-\d\d){5})?_(?P<number>\d+)'),
 )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.recordings.bags.compression import ZSTD_MAGIC, zstd_stream
+from wm_diag_ros.recordings.bags.compression import ZSTD_MAGIC, unpacked_pieces
 from wm_diag_ros.recordings.bags.scratch import Scratch, write_scratch
 from wm_diag_ros.recordings.bags.storage import DamageError, Storage
 
@@ -21,12 +21,14 @@ def survey_part(path: Path, scratch: Scratch) -> Storage:
     is_packed = _first_bytes(path).startswith(ZSTD_MAGIC)
     if is_packed:
         unpacked = scratch.folder() / path.stem
-        write_scratch(unpacked, _unpacked_pieces(path, losses))
+        write_scratch(unpacked, _content(path, losses))
         path = unpacked
-    storage = _survey_plain(path, scratch)
+    try:
+        storage = _survey_plain(path, scratch, losses)
+    except DamageError as error:
+        raise DamageError('; '.join([*(f'it {loss}' for loss in losses), str(error)])) from error
     storage.losses[:0] = losses
-    if is_packed:
-        storage.kind += ' (zstd)'
+    storage.is_packed = is_packed
     counts = storage.counts()
     orphans = sum(count for number, count in counts.items() if number not in storage.channels)
     if orphans:
@@ -43,7 +45,7 @@ def _first_bytes(path: Path) -> bytes:
         return file.read(16)
 
 
-def _survey_plain(path: Path, scratch: Scratch) -> Storage:
+def _survey_plain(path: Path, scratch: Scratch, losses: list[str]) -> Storage:
     start = _first_bytes(path)
     if start.startswith(b'\x89MCAP0\r\n'):
         from wm_diag_ros.recordings.bags import mcap_file
@@ -52,26 +54,20 @@ def _survey_plain(path: Path, scratch: Scratch) -> Storage:
     if start.startswith(b'SQLite format 3\0'):
         from wm_diag_ros.recordings.bags import sqlite_file, sqlite_repair
 
-        path, losses = sqlite_repair.repaired(path, scratch)
-        try:
-            storage = sqlite_file.survey(path)
-        except DamageError as error:
-            raise DamageError('; '.join([*(f'it {x}' for x in losses), str(error)])) from error
-        storage.losses[:0] = losses
-        return storage
+        return sqlite_file.survey(sqlite_repair.repaired(path, scratch, losses))
     if start.startswith(b'#ROSBAG V2.0\n'):
         from wm_diag_ros.recordings.bags import ros1_file
 
         return ros1_file.survey(path)
-    raise DamageError('it is not an MCAP, sqlite3 or ROS 1 bag' if start else 'it is empty')
+    raise DamageError('it is not an MCAP, sqlite3 or ROS 1 bag' if start else 'it holds no data')
 
 
-def _unpacked_pieces(path: Path, losses: list[str]) -> Iterator[bytes]:
+def _content(path: Path, losses: list[str]) -> Iterator[bytes]:
     limit = ALWAYS_UNPACKED_BYTES + MAX_EXPANSION * path.stat().st_size
     total = 0
     with path.open('rb') as file:
         try:
-            for piece in zstd_stream(file):
+            for piece in unpacked_pieces('zstd', file):
                 total += len(piece)
                 if total > limit:
                     raise InputError(
@@ -79,8 +75,6 @@ def _unpacked_pieces(path: Path, losses: list[str]) -> Iterator[bytes]:
                         'size. If it is sound, unpack it with `zstd -d` and give the result.'
                     )
                 yield piece
-        except EOFError:
-            losses.append(f'is cut short; the first {total} bytes were unpacked')
         except DamageError as error:
             losses.append(
                 f'is damaged ({error}); {total} bytes were unpacked, and any value may be wrong'

@@ -15,12 +15,11 @@ _JOURNAL_SUFFIXES = ('-wal', '-journal')
 _HEADER_BYTES = 100
 
 
-def repaired(path: Path, scratch: Scratch) -> tuple[Path, list[str]]:
-    """The file to read, which is `path` itself if that is sound, and the losses."""
+def repaired(path: Path, scratch: Scratch, losses: list[str]) -> Path:
+    """The file to read, which is `path` itself if that is sound. Adds to `losses`."""
     real = path.resolve()
     journals = [real.with_name(real.name + suffix) for suffix in _JOURNAL_SUFFIXES]
     journals = [journal for journal in journals if journal.is_file() and journal.stat().st_size]
-    losses = []
     if journals:
         path, loss = _with_journals(real, journals, scratch)
         losses.append(f'was never closed, so its last messages may be missing; {loss}')
@@ -35,7 +34,7 @@ def repaired(path: Path, scratch: Scratch) -> tuple[Path, list[str]]:
         if size % page_bytes:
             # sqlite would fill the rest of the last page with zeros and hand them out as data.
             path = _copy(path, scratch.folder(), size - size % page_bytes)
-    return path, losses
+    return path
 
 
 def _with_journals(path: Path, journals: list[Path], scratch: Scratch) -> tuple[Path, str]:

@@ -61,6 +61,8 @@ class Storage:
     kind: str
     channels: dict[int, Channel] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
+    is_packed: bool = False
+    """The whole file is compressed."""
     declared: int = 0
     """How many messages the file says that it holds, if it says."""
     losses: list[str] = field(default_factory=list)

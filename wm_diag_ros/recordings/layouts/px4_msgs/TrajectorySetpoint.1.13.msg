@@ -1,0 +1,12 @@
+uint64 timestamp
+float32 x
+float32 y
+float32 z
+float32 yaw
+float32 yawspeed
+float32 vx
+float32 vy
+float32 vz
+float32[3] acceleration
+float32[3] jerk
+float32[3] thrust

@@ -1,0 +1,16 @@
+uint64 timestamp
+bool flag_armed
+bool flag_multicopter_position_control_enabled
+bool flag_control_manual_enabled
+bool flag_control_auto_enabled
+bool flag_control_offboard_enabled
+bool flag_control_position_enabled
+bool flag_control_velocity_enabled
+bool flag_control_altitude_enabled
+bool flag_control_climb_rate_enabled
+bool flag_control_acceleration_enabled
+bool flag_control_attitude_enabled
+bool flag_control_rates_enabled
+bool flag_control_allocation_enabled
+bool flag_control_termination_enabled
+uint8 source_id

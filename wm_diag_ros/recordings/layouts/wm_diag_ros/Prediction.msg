@@ -1,0 +1,13 @@
+std_msgs/Header header
+string model
+uint8 conditioning
+uint16 samples
+float64 dt
+float64[] position
+float64[] velocity
+float64[] orientation_xyzw
+float64[] angular_velocity
+float64[] position_std
+float64[] target_position
+float64[] failure_probability
+float64[] actions
