@@ -99,4 +99,7 @@ def _field(name: str, description: FieldDesc) -> Field:
         return Field(name, description[1], SCALAR)
     element, length = description[1]
     is_array = description[0] == Nodetype.ARRAY
+    if is_array and length < 1:
+        # A `Field` would take that length for a scalar or a sequence.
+        raise InputError(f'The bag defines {name} as an array of {length}. Choose another topic.')
     return _field(name, element)._replace(length=length if is_array else SEQUENCE)
