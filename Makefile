@@ -8,7 +8,7 @@ lint:
 	tools/run ruff check
 	tools/run ruff format --check
 	tools/run mypy
-	tools/run lint-imports --cache-dir .build/cache/import-linter
+	tools/run lint-imports --no-logo --cache-dir .build/cache/import-linter
 
 build:
 	tools/run --no-dev true

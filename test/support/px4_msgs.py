@@ -1,0 +1,114 @@
+"""Real px4_msgs packages, built on first use from the definitions inside a PX4 recording.
+
+Each function returns the environment variables under which a subprocess imports its package.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import GENERATED
+from support.data import shared_data
+from support.ros import require_ros
+
+MESSAGES = (
+    'TrajectorySetpoint',
+    'VehicleControlMode',
+    'VehicleLandDetected',
+    'VehicleLocalPosition',
+    'VehicleOdometry',
+)
+
+_PACKAGE_XML = """\
+<package format="3">
+  <name>px4_msgs</name>
+  <version>0.0.0</version>
+  <description>A few of PX4's messages, for tests.</description>
+  <maintainer email="nobody@example.com">nobody</maintainer>
+  <license>BSD-3-Clause</license>
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+  <export><build_type>ament_cmake</build_type></export>
+</package>
+"""
+
+_CMAKE_LISTS = """\
+cmake_minimum_required(VERSION 3.20)
+project(px4_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg)
+rosidl_generate_interfaces(px4_msgs ${messages})
+ament_package()
+"""
+
+
+def px4_msgs_env() -> dict[str, str]:
+    """The release that made the recordings, with the types in MESSAGES."""
+    definitions = _recorded_definitions()
+    return _environment(_build({name: definitions[name] for name in MESSAGES}))
+
+
+def other_release_env() -> dict[str, str]:
+    """A release that does not match: only VehicleOdometry, without its variances."""
+    lines = _recorded_definitions()['VehicleOdometry'].splitlines(keepends=True)
+    shorter = ''.join(line for line in lines if '_variance' not in line)
+    return _environment(_build({'VehicleOdometry': shorter}))
+
+
+def _recorded_definitions() -> dict[str, str]:
+    require_ros()
+    rosbag2 = pytest.importorskip('rosbags.rosbag2')
+    with rosbag2.Reader(shared_data('px4_sitl/velocity_steps')) as reader:
+        return {c.msgtype.rpartition('/')[2]: c.msgdef.data for c in reader.connections}
+
+
+def _build(definitions: dict[str, str]) -> Path:
+    """Return the install prefix, building it unless an earlier run did."""
+    # Not at the top: Windows has none, and must still get as far as skipping.
+    import fcntl
+
+    files = {'package.xml': _PACKAGE_XML, 'CMakeLists.txt': _CMAKE_LISTS}
+    files |= {f'msg/{name}.msg': text for name, text in definitions.items()}
+    inputs = (files, sys.prefix, sys.version, os.environ.get('ROS_DISTRO'))
+    workspace = GENERATED / 'px4_msgs' / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    workspace.parent.mkdir(parents=True, exist_ok=True)
+    with workspace.with_suffix('.lock').open('w') as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (workspace / 'built').exists():
+            shutil.rmtree(workspace, ignore_errors=True)
+            (workspace / 'src' / 'msg').mkdir(parents=True)
+            for name, text in files.items():
+                (workspace / 'src' / name).write_text(text)
+            _colcon_build(workspace)
+            (workspace / 'built').touch()
+    return workspace / 'install'
+
+
+def _colcon_build(workspace: Path) -> None:
+    command = [sys.executable, '-m', 'colcon', 'build', '--merge-install', '--paths', 'src']
+    command += ['--event-handlers', 'desktop_notification-']
+    command += ['--cmake-args', '-DBUILD_TESTING=OFF', f'-DPython3_EXECUTABLE={sys.executable}']
+    done = subprocess.run(command, cwd=workspace, capture_output=True, text=True, check=False)
+    if done.returncode:
+        pytest.fail(f'px4_msgs did not build:\n{done.stdout}{done.stderr}')
+
+
+def _environment(prefix: Path) -> dict[str, str]:
+    # The Python folder's name differs between ROS releases.
+    module = next(prefix.glob('**/px4_msgs/__init__.py'))
+    first = {
+        'AMENT_PREFIX_PATH': prefix,
+        'LD_LIBRARY_PATH': prefix / 'lib',
+        'PYTHONPATH': module.parents[1],
+    }
+    return {
+        name: os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+        for name, folder in first.items()
+    }
