@@ -7,7 +7,7 @@ test: lint
 lint:
 	tools/run ruff check
 	tools/run ruff format --check
-	tools/run mypy
+	tools/run python -m mypy
 	tools/run lint-imports --no-logo --cache-dir .build/cache/import-linter
 
 build:
