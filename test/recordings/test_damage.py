@@ -105,6 +105,18 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path, form, depth):
     assert depth == 4 or not set(lost) & set(result.messages)
 
 
+@pytest.mark.parametrize('form', ['plain.mcap', 'no-summary.mcap'])
+def test_a_wrong_opcode_neither_hides_a_chunk_nor_invents_a_message(tmp_path, form):
+    first = chunk_indexes(write_mcap(tmp_path / 'twin.mcap', WRITTEN))[0]
+    path = FORMS[form](tmp_path / form, WRITTEN)
+    data = path.read_bytes()
+    for position in (first.chunk_start_offset, first.chunk_start_offset + first.chunk_length):
+        for opcode in [*range(17), 0x86]:
+            result = read_damaged(path, data[:position] + bytes([opcode]) + data[position + 1 :])
+            assert set(result.messages) <= set(WRITTEN)
+            assert result.losses or result.messages == WRITTEN
+
+
 def test_a_damaged_summary_costs_nothing(tmp_path):
     path = write_mcap(tmp_path / 'x.mcap', WRITTEN)
     flip(path, path.read_bytes().rindex(b'/a'))

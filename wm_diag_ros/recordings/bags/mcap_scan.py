@@ -69,6 +69,7 @@ class _Walk:
                 self._scan.add_damage(position, error)
                 # Only the summary can tell where the next sound record starts.
                 position = next((x for x in chunk_starts if x > position), self._file_size)
+                self._previous_opcode = 0
 
     def _read(self, start: int, length: int) -> bytes:
         return read_at(self._file, start, length, self._file_size)
@@ -78,10 +79,9 @@ class _Walk:
         opcode, length = PREFIX.unpack(self._read(position, PREFIX.size))
         start = position + PREFIX.size
         end: int = start + length
-        follows_chunk = self._previous_opcode in (Opcode.CHUNK, Opcode.MESSAGE_INDEX)
+        if not self._is_plausible(opcode, start, end):
+            raise DamageError('a record is not of the kind that it claims')
         self._previous_opcode = opcode
-        if opcode not in _OPCODES or (opcode == Opcode.MESSAGE_INDEX and not follows_chunk):
-            raise DamageError('a record is of no known kind')
         if end > self._file_size and not self._is_cut:
             raise DamageError('a record runs past the end of the file')
         if opcode == Opcode.CHUNK:
@@ -100,6 +100,29 @@ class _Walk:
         elif opcode == Opcode.FOOTER:
             return self._file_size
         return end
+
+    def _is_plausible(self, opcode: int, start: int, end: int) -> bool:
+        """No checksum covers an opcode, and a wrong one would hide a chunk or invent a message."""
+        follows_chunk = self._previous_opcode in (Opcode.CHUNK, Opcode.MESSAGE_INDEX)
+        if opcode == _MESSAGE:
+            if not follows_chunk or end > self._file_size:
+                return True
+            # A message index has the length of its table here.
+            return int.from_bytes(self._read(start + 2, 4), 'little') != end - start - 6
+        if opcode == Opcode.CHUNK:
+            return True
+        if opcode == Opcode.FOOTER:
+            # To come this far is to have missed the data's end, which holds their checksum.
+            return end + len(MAGIC) >= self._file_size and not self._has_unchecked_messages
+        if opcode == Opcode.DATA_END:
+            return end - start == 4
+        if opcode == Opcode.MESSAGE_INDEX and not follows_chunk:
+            return False
+        try:
+            read_chunk_head(self._path, self._file, start, end, self._file_size)
+        except DamageError:
+            return opcode in _OPCODES
+        return False
 
     def _chunk(self, start: int, end: int) -> None:
         chunk = read_chunk_head(self._path, self._file, start, end, self._file_size)
