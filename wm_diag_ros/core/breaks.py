@@ -1,0 +1,146 @@
+"""The vehicle's track, cut wherever interpolating across it would invent motion."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
+from wm_diag_ros.core.frames import length
+from wm_diag_ros.core.inputs import (
+    HAS_TILT,
+    ORIENTATION,
+    POSITION,
+    RESET_COUNT,
+    STATE_WIDTH,
+    VELOCITY,
+    Series,
+)
+from wm_diag_ros.core.period import Period
+from wm_diag_ros.core.table import join
+from wm_diag_ros.core.track import Bracket, Track
+
+MAX_LISTED = 1000
+_KINDS = ('invalid', 'reset', 'clock_jump', 'gap', 'position_jump')
+_UNKNOWN_SPEED = 30.0
+
+
+@dataclass(frozen=True)
+class Break:
+    kind: str
+    stamp: int
+    """Of the last sample before it."""
+    time: float
+    """Seconds since the first state."""
+    seconds: float
+    """From that sample to the next; negative where the clock went back."""
+    metres: float
+    stream: str = 'state'
+
+
+class BreakLog:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.invalid: Counter[str] = Counter()
+        """Samples with no position, by stream."""
+        self.agreement = dict.fromkeys(('state', 'state_truth'), 0j)
+        """Of the horizontal velocity with the motion: their complex product, over time."""
+        self.activity = dict.fromkeys(('state', 'state_truth'), 0.0)
+        """The same with itself. The ratio is 1, unless the velocity is turned or scaled."""
+        self.latest: deque[Break] = deque(maxlen=MAX_LISTED)
+
+    def add(self, entry: Break) -> None:
+        self.counts[entry.kind] += 1
+        self.latest.append(entry)
+
+
+def is_gap(interval: Ints, period: Ints) -> Flags:
+    return (interval > 5 * period) & (interval > SECOND // 10)
+
+
+class VehicleTrack(Track):
+    """`trust_jumps`: a position that jumps is the estimator's error, not a break."""
+
+    def __init__(self, stream: str, log: BreakLog, *, trust_jumps: bool = False) -> None:
+        super().__init__(STATE_WIDTH)
+        self.period = Period()
+        self._stream = stream
+        self._log = log
+        self._trust_jumps = trust_jumps
+        self._previous: Series | None = None
+        self._previous_slope: Floats = np.full((1, 3), np.nan)
+        self._after_invalid = False
+        self._after_break = False
+
+    def extend(self, samples: Series, origin: int) -> None:
+        """Stamps must rise. `origin` is the stamp that breaks are timed from."""
+        valid = np.isfinite(samples.values[:, POSITION].sum(axis=1))
+        after_invalid = np.concatenate([[self._after_invalid], ~valid])
+        self._after_invalid = bool(after_invalid[-1])
+        self._log.invalid[self._stream] += len(valid) - int(np.count_nonzero(valid))
+        samples, after_invalid = samples[valid], after_invalid[:-1][valid]
+        if self._previous is None and len(samples):
+            self._previous = samples[:1]
+            self.append(samples.stamp[:1], samples.values[:1], np.zeros(1, bool))
+            samples, after_invalid = samples[1:], after_invalid[1:]
+        if self._previous is not None and len(samples):
+            broken = self._find_breaks(join([self._previous, samples]), after_invalid, origin)
+            self.append(samples.stamp, samples.values, broken)
+            self._previous = samples[-1:]
+
+    def _find_breaks(self, chain: Series, after_invalid: Flags, origin: int) -> Flags:
+        interval = chain.stamp[1:] - chain.stamp[:-1]
+        change = chain.values[1:] - chain.values[:-1]
+        dt = interval / SECOND
+        reset = change[:, RESET_COUNT] != 0
+        gap = is_gap(interval, self.period.before_each(interval))
+
+        slopes = np.concatenate([self._previous_slope, change[:, POSITION] / dt[:, None]])
+        self._previous_slope = slopes[-1:]
+        velocity = chain.values[:-1, VELOCITY] + change[:, VELOCITY] / 2
+        stated = velocity[:, 0] + 1j * velocity[:, 1]
+        tolerance = 0.1 + dt
+        if np.isnan(velocity).any():
+            velocity = np.where(np.isnan(velocity), slopes[:-1], velocity)
+            tolerance += np.isnan(velocity[:, 0]) * _UNKNOWN_SPEED * dt
+            velocity, stated = np.nan_to_num(velocity), np.nan_to_num(stated)
+        miss = length(change[:, POSITION] - velocity * dt[:, None])
+        jump = (miss > tolerance + length(velocity) / 2 * dt) & (not self._trust_jumps)
+
+        broken: Flags = after_invalid | reset | gap | jump
+        if broken.any():
+            stated[after_invalid | reset | gap | (miss > 1)] = 0
+            arrived_on_time = 2 * np.diff(chain.received) < interval
+            kind = np.argmax([after_invalid, reset, gap & arrived_on_time, gap, jump], axis=0)
+            # A jump right after a break is the same event: the break spoiled the slope.
+            echo = np.concatenate([[self._after_break], broken[:-1]]) & (kind == len(_KINDS) - 1)
+            metres = length(change[:, POSITION])
+            for i in np.flatnonzero(broken & ~echo):
+                stamp = int(chain.stamp[i])
+                time = (stamp - origin) / SECOND
+                self._log.add(
+                    Break(
+                        _KINDS[kind[i]], stamp, time, float(dt[i]), float(metres[i]), self._stream
+                    )
+                )
+        self._after_break = bool(broken[-1])
+        self._log.agreement[self._stream] += np.vdot(stated, change[:, 0] + 1j * change[:, 1])
+        self._log.activity[self._stream] += np.vdot(stated, stated * dt).real
+        return broken
+
+    def full_attitude(self, at: Bracket) -> Floats:
+        """NaN where only the heading is known."""
+        return self.interpolate_attitude(at, ORIENTATION) * self.samples(at.after, HAS_TILT)
+
+    def velocity_known_at(self, index: Ints) -> Floats:
+        """The samples' own velocity; where they lack it, that of the last two positions."""
+        velocity = self.samples(index, VELOCITY)
+        missing = np.isnan(velocity)
+        if not missing.any():
+            return velocity
+        earlier = np.maximum(index - 1, self.segment_start(index))
+        dt = np.maximum(self.stamp[index] - self.stamp[earlier], 1) / SECOND
+        slope = (self.samples(index, POSITION) - self.samples(earlier, POSITION)) / dt[..., None]
+        return np.where(missing, slope, velocity)

@@ -1,0 +1,78 @@
+"""The estimator's own error, where there is a truth topic to tell it by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import NEVER, Floats, Ints, nanoseconds
+from wm_diag_ros.core.flight import Flight
+from wm_diag_ros.core.frames import length
+from wm_diag_ros.core.inputs import POSITION
+from wm_diag_ros.core.reference import Reference
+from wm_diag_ros.core.table import Table, join
+
+
+@dataclass
+class EstimatorErrors(Table):
+    stamp: Ints
+    """In flight time."""
+    over_lead: Floats
+    """How far its displacement over the lead is from the truth's."""
+    drift: Floats
+    """How far it is from the truth, since the two were aligned."""
+
+
+class EstimatorCheck:
+    """The two are aligned at the start, and again after each break in either."""
+
+    def __init__(self, lead: float, window: int | None) -> None:
+        self.lead = lead
+        self._window = window
+        self._parts = [EstimatorErrors(np.empty(0, np.int64), np.empty(0), np.empty(0))]
+        self._flight: Flight | None = None
+        self._done = -NEVER
+        self._aligned: tuple[tuple[int, int], Reference] | None = None
+
+    def update(self, flight: Flight) -> None:
+        if flight is not self._flight:
+            self._flight, self._done, self._aligned = flight, -NEVER, None
+        state, lead = flight.state, nanoseconds(self.lead)
+        first, end = state.stamp.searchsorted([self._done, flight.settled - lead], 'right')
+        if first >= end:
+            return
+        stamp, self._done = state.stamp[first:end], int(state.stamp[end - 1])
+        index = first + np.flatnonzero(flight.truth.reach(stamp) > -NEVER)
+        stamp = state.stamp[index]
+        segments = np.stack(
+            [state.segment[index], flight.truth.segment[flight.truth.latest_at(stamp)]]
+        )
+        changes = 1 + np.flatnonzero(np.diff(segments).any(axis=0))
+        for rows in np.split(np.arange(len(index)), changes):
+            if len(rows):
+                key = int(segments[0, rows[0]]), int(segments[1, rows[0]])
+                if self._aligned is None or self._aligned[0] != key:
+                    self._aligned = key, Reference(flight, stamp[rows[:1]])
+                self._parts.append(self._errors(flight, self._aligned[1], stamp[rows], lead))
+        if self._window is not None:
+            kept = self.errors()
+            self._parts = [kept[kept.stamp > flight.time - self._window]]
+
+    def _errors(
+        self, flight: Flight, aligned: Reference, stamp: Ints, lead: int
+    ) -> EstimatorErrors:
+        def miss(reference: Reference, times: Ints) -> Floats:
+            estimate = flight.state.interpolate(flight.state.bracket(times), POSITION)
+            return length(estimate - reference.position(reference.bracket(times)))[:, 0]
+
+        each, later = Reference(flight, stamp), stamp + lead
+        airborne_until = flight.airborne_until(stamp)
+        until = np.min([each.unbroken_until, flight.state.reach(stamp), airborne_until], axis=0)
+        over_lead = np.where(later <= until, miss(each, later[:, None]), np.nan)
+        errors = EstimatorErrors(stamp - flight.origin, over_lead, miss(aligned, stamp[:, None]))
+        return errors[airborne_until > -NEVER]
+
+    def errors(self) -> EstimatorErrors:
+        self._parts = [join(self._parts)]
+        return self._parts[0]

@@ -1,0 +1,86 @@
+"""D3: what a model believed about the target when an occlusion ended."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND, Floats, Ints, nanoseconds
+from wm_diag_ros.core.flight import LONGEST_OCCLUSION, Flight
+from wm_diag_ros.core.reference import Reference
+from wm_diag_ros.core.target import Occlusion
+
+_SLOW_DETECTOR = 5 * SECOND
+
+
+@dataclass(frozen=True)
+class Reacquisition:
+    stamp: int
+    time: float
+    """When the target was seen again, in seconds of flight time."""
+    duration: float
+    error: float
+    baseline: float
+    frozen: float
+
+
+class Beliefs:
+    """One model's recent target predictions, within one run of the clock."""
+
+    def __init__(self) -> None:
+        self._batches: deque[tuple[Ints, Ints, Floats]] = deque()
+        self._span = 0
+        self._done = 0
+
+    def add(self, start: Ints, lead: Ints, target: Floats) -> None:
+        self._batches.append((start, start[:, None] + lead, target))
+        self._span = max(self._span, int(lead[:, -1].max()))
+
+    def score_due(self, flight: Flight, complete_until: int) -> list[Reacquisition]:
+        """`complete_until`: every prediction that starts before this has been added."""
+        if not self._batches:
+            return []
+        # A rollout on executed commands is published only once its last step has passed.
+        due = complete_until - self._span
+        forgotten = flight.log.occlusions - len(flight.occlusions)
+        self._done = max(self._done, forgotten)
+        results = []
+        for occlusion in islice(flight.occlusions, self._done - forgotten, None):
+            if occlusion.seen_again > due:
+                break
+            self._done += 1
+            if result := self._score(flight, occlusion):
+                results.append(result)
+        while self._batches and self._batches[0][1][:, -1].max() < due - _SLOW_DETECTOR:
+            self._batches.popleft()
+        return results
+
+    def _score(self, flight: Flight, occlusion: Occlusion) -> Reacquisition | None:
+        end = occlusion.seen_again
+        latest_first_step = end - nanoseconds(flight.settings.target.guard)
+        spanning = [
+            (int(start[row]), times[row], target[row])
+            for start, times, target in self._batches
+            for row in np.flatnonzero((times[:, 0] <= latest_first_step) & (times[:, -1] >= end))
+        ]
+        if not spanning or end - occlusion.last_seen > LONGEST_OCCLUSION:
+            return None
+        start, times, target = max(spanning, key=lambda rollout: rollout[0])
+        reference = Reference(flight, np.array([start]))
+        truth = reference.target(np.array([[end]]))[0, 0]
+        unbroken_until = min(
+            reference.unbroken_until[0],
+            flight.airborne_until(np.array([start]))[0],
+            flight.state.reach(np.array([occlusion.last_seen]))[0],
+        )
+        if unbroken_until < end or np.isnan(truth).any():
+            return None
+        belief = np.array([np.interp(0, times - end, axis) for axis in target.T])
+        errors = np.linalg.norm(
+            np.array([belief, occlusion.line, occlusion.frozen]) - truth, axis=1
+        )
+        duration = (end - occlusion.last_seen) / SECOND
+        return Reacquisition(end, (end - flight.origin) / SECOND, duration, *errors.tolist())

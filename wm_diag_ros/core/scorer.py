@@ -1,0 +1,162 @@
+"""The streaming scorer. The monitor feeds it small batches and a window; an audit, large ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import NEVER, SECOND, nanoseconds
+from wm_diag_ros.core.clock import MAX_AGE
+from wm_diag_ros.core.estimator import EstimatorCheck
+from wm_diag_ros.core.flight import Flight, FlightLog, Follower
+from wm_diag_ros.core.inputs import Inputs, Malformed, Predictions, Skipped, Source
+from wm_diag_ros.core.ledger import Evidence, Ledger, Tally, no_errors
+from wm_diag_ros.core.model_scorer import ModelScorer
+from wm_diag_ros.core.occlusions import Reacquisition
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.schema import MAX_SPAN
+
+MAX_MODELS = 32
+
+Key = tuple[Source, float]
+"""Predictions are pooled only if they share their source and, to two digits, their step."""
+
+
+class Predictor(Protocol):
+    """A model that is run on the flight as it unfolds."""
+
+    def predict(self, flight: Flight, until: int) -> Iterator[Predictions | Skipped]:
+        """Rollouts from the starts, up to `until`, that it has not used yet."""
+
+
+class Scorer:
+    def __init__(
+        self,
+        settings: Settings,
+        predictors: Sequence[Predictor] = (),
+        *,
+        live: bool = False,
+        keep_outcomes: bool = False,
+    ) -> None:
+        self.settings = settings
+        self.window = nanoseconds(settings.window) if live else None
+        self.models: dict[Key, ModelScorer] = {}
+        self.refused = 0
+        """Predictions of models past `MAX_MODELS`."""
+        self.seconds_airborne = 0.0
+        """In the runs of the clock that have ended."""
+        self.estimator = EstimatorCheck(settings.horizon * settings.model.dt, self.window)
+        self._follower = Follower(settings)
+        self._predictors = predictors
+        self._keep_outcomes = keep_outcomes
+        self._malformed: dict[tuple[str, str | None], tuple[Tally, str]] = {}
+        self._settled_at = -NEVER
+
+    @property
+    def flight(self) -> Flight:
+        return self._follower.flight
+
+    @property
+    def log(self) -> FlightLog:
+        return self._follower.log
+
+    def feed(self, inputs: Inputs, *, final: bool = False) -> list[tuple[Key, Reacquisition]]:
+        """Returns the occlusions that this batch settled. `final`: no more will come."""
+        ended = []
+        for part, rewound in self._follower.feed(inputs, final=final):
+            for malformed in part.malformed:
+                self._count_malformed(malformed)
+            for batch in part.predictions:
+                self._add(batch)
+            # Scoring costs mostly by the call, so small batches are left to gather.
+            if rewound or self.flight.time >= self._settled_at + SECOND:
+                ended += self._settle(rewound=rewound)
+        if final:
+            self.flight.end()
+            ended += self._settle(rewound=False)
+        return ended
+
+    def _add(self, batch: Predictions) -> list[ModelScorer]:
+        steps = [float(batch.dt[0])] if (batch.dt == batch.dt[0]).all() else batch.dt.tolist()
+        rounded = np.array([_two_digits(dt) for dt in steps])
+        models = []
+        for dt in dict.fromkeys(rounded.tolist()):
+            part = batch[rounded == dt] if len(rounded) > 1 else batch
+            if model := self._model(batch.source, dt):
+                model.add(self.flight, part)
+                models.append(model)
+            else:
+                self.refused += len(part)
+        return models
+
+    def _model(self, source: Source, dt: float) -> ModelScorer | None:
+        if (source, dt) not in self.models and len(self.models) < MAX_MODELS:
+            ledger = Ledger(self.window, keep_outcomes=self._keep_outcomes)
+            self.models[source, dt] = ModelScorer(source, dt, ledger)
+        return self.models.get((source, dt))
+
+    def _count_malformed(self, malformed: Malformed) -> None:
+        key = malformed.topic, malformed.model
+        if key not in self._malformed and len(self._malformed) >= MAX_MODELS:
+            key = malformed.topic, None
+        tally = self._malformed[key][0] if key in self._malformed else Tally(self.window)
+        tally.add('malformed', np.full(malformed.count, self.flight.time))
+        self._malformed[key] = tally, malformed.why
+
+    def _settle(self, *, rewound: bool) -> list[tuple[Key, Reacquisition]]:
+        flight = self.flight
+        if not flight.started:
+            return []
+        self._settled_at = flight.time
+        for predictor in self._predictors:
+            for batch in predictor.predict(flight, flight.settled):
+                if not isinstance(batch, Skipped):
+                    for model in self._add(batch):
+                        model.settle(flight)
+                elif skipping := self._model(batch.source, _two_digits(batch.dt)):
+                    skipping.skip(flight, batch.stamp)
+        if flight.truth is not flight.state:
+            self.estimator.update(flight)
+        ended = []
+        needed_from = flight.head - 2 * MAX_AGE - MAX_SPAN * SECOND * bool(self._predictors)
+        for key, model in self.models.items():
+            model.settle(flight, rewound=rewound)
+            ended += [(key, one) for one in model.score_occlusions(flight, flight.settled)]
+            needed_from = min(needed_from, model.oldest_pending)
+            if rewound:
+                model.restart()
+        flight.forget_before(needed_from)
+        if flight.ended:
+            self.seconds_airborne += flight.airborne.seconds_on(flight.start, flight.head)
+        return ended
+
+    def evidence(self) -> list[Evidence]:
+        """For each model, in an order that does not depend on their arrival."""
+        order = sorted(self.models, key=lambda k: (*k[0][:2], k[0].conditioning != 'planned', k[1]))
+        found = [self.models[key].evidence(self.flight) for key in order]
+        for (topic, name), (tally, why) in sorted(self._malformed.items(), key=_named_first):
+            on_topic = [one for one in found if one.source.topic == topic]
+            owners = [one for one in on_topic if one.source.model == name]
+            if name is None and len({one.source.model for one in on_topic}) == 1:
+                owners = on_topic
+            if not owners:
+                source = Source(topic, name or topic, 'planned')
+                owners = [Evidence(source, np.nan, no_errors(), Counter(), Counter())]
+                found += owners
+            owners[0].unscored += tally.lately(self.flight.time)
+            owners[0].ever_unscored += tally.total
+            owners[0].arrivals += tally.total.total()
+            owners[0].why_malformed = why
+        return found
+
+
+def _two_digits(dt: float) -> float:
+    return float(f'{dt:.2g}')
+
+
+def _named_first(item: tuple[tuple[str, str | None], object]) -> tuple[bool, str, str]:
+    topic, name = item[0]
+    return name is None, topic, name or ''

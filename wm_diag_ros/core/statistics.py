@@ -1,0 +1,80 @@
+"""Means and percentiles, and their intervals where neighbouring values are not independent."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wm_diag_ros.core.arrays import SECOND, Floats, Ints
+
+Interval = tuple[float, float]
+
+BLOCK = 2 * SECOND
+_REPLICATES = 1000
+_MIN_BLOCKS = 3
+_MAX_BLOCKS = 400
+_GRID = 1 - np.linspace(1, 0, 400) ** 2
+
+
+def mean(values: Floats) -> float:
+    return float(values.sum()) / len(values) if len(values) else math.nan
+
+
+def quantile(values: NDArray[np.floating] | Ints, share: float) -> float:
+    """NumPy's default method, without its overhead on the small arrays of a live window."""
+    if not len(values):
+        return math.nan
+    rank = share * (len(values) - 1)
+    low, high = math.floor(rank), math.ceil(rank)
+    ordered = np.partition(values, high)
+    above, below = float(ordered[high]), float(ordered[: low + 1].max())
+    return below + (above - below) * (rank - low)
+
+
+def median(values: Floats | Ints) -> float:
+    return quantile(values, 0.5)
+
+
+def p95(values: NDArray[np.floating]) -> float:
+    return quantile(values, 0.95)
+
+
+class Bootstrap:
+    """Seeded resampling of whole blocks of rows. `block` labels each row, and must not fall.
+
+    On a long flight neighbouring blocks are merged, which bounds the work and assumes less.
+    """
+
+    def __init__(self, block: Ints) -> None:
+        index = np.cumsum(np.diff(block, prepend=block[:1]) != 0)
+        found = int(index[-1]) + 1 if len(index) else 0
+        self.blocks = min(found, _MAX_BLOCKS)
+        self._index = index * self.blocks // max(found, 1)
+        draws = np.random.default_rng(0).integers(self.blocks or 1, size=(_REPLICATES, self.blocks))
+        draws += self.blocks * np.arange(_REPLICATES)[:, None]
+        weights = np.bincount(draws.ravel(), minlength=draws.size)
+        self._weights = weights.reshape(draws.shape).astype(np.float64)
+        self._sizes = self._weights @ np.bincount(self._index, minlength=self.blocks)
+
+    def means(self, values: Floats) -> Floats:
+        replicates: Floats = self._weights @ np.bincount(self._index, values, self.blocks)
+        return replicates / self._sizes
+
+    def p95s(self, values: Floats) -> Floats:
+        """Read off each replicate's distribution function, on a grid that is fine in the tail."""
+        grid = np.sort(values)[np.unique(np.rint(_GRID * (len(values) - 1)).astype(np.int64))]
+        cell = self._index * len(grid) + grid.searchsorted(values)
+        counts = np.bincount(cell, minlength=self.blocks * len(grid)).reshape(self.blocks, -1)
+        below = self._weights @ counts.cumsum(axis=1).astype(np.float64)
+        replicates: Floats = grid[(below >= 0.95 * self._sizes[:, None]).argmax(axis=1)]
+        return replicates
+
+    @property
+    def is_usable(self) -> bool:
+        return self.blocks >= _MIN_BLOCKS
+
+
+def interval(replicates: Floats) -> Interval:
+    return quantile(replicates, 0.025), quantile(replicates, 0.975)

@@ -1,0 +1,37 @@
+"""A signal that is on or off: the vehicle is airborne; the autopilot obeys."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Ints
+
+FIRST_WORD = 2 * SECOND
+"""Autopilots repeat these signals each second. One that comes this soon holds from the start."""
+
+
+class Switch:
+    """It counts as on without a signal, and before a late one."""
+
+    def __init__(self) -> None:
+        self._newest: int | None = None
+        self._changes: Ints = np.empty(0, np.int64)  # off, on, off...
+
+    def extend(self, stamp: Ints, on: Flags, start: int) -> None:
+        is_first = self._newest is None
+        stamp = np.maximum.accumulate(np.maximum(stamp, self._newest or -NEVER))
+        self._newest = int(stamp[-1])
+        if is_first and stamp[0] <= start + FIRST_WORD:
+            stamp[0] = -NEVER
+        was_on = np.concatenate([[len(self._changes) % 2 == 0], on[:-1]])
+        self._changes = np.concatenate([self._changes, stamp[on != was_on]])
+
+    def on_until(self, times: Ints) -> Ints:
+        """The last instant before it next goes off; `-NEVER` for a time at which it is off."""
+        passed = self._changes.searchsorted(times, 'right')
+        off = np.append(self._changes, NEVER)[passed]
+        return np.where(passed % 2 == 0, off - 1, -NEVER)
+
+    def seconds_on(self, start: int, end: int) -> float:
+        edges = np.clip([start, *self._changes, end], start, end)
+        return float(np.diff(edges)[::2].sum()) / SECOND

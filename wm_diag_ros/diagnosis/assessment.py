@@ -1,0 +1,156 @@
+"""The scorer's state, read as judged results."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.ledger import Evidence
+from wm_diag_ros.core.scorer import MAX_MODELS, Scorer
+from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.diagnosis.levels import Circumstances, judge
+from wm_diag_ros.diagnosis.result import EstimatorResult, FlightResult, ModelResult, Problem, title
+from wm_diag_ros.diagnosis.summary import one_step_since, summarise
+from wm_diag_ros.settings.schema import Require
+
+_FEW_BREAKS = 5
+_SECONDS_A_BREAK = 5.0
+_ENOUGH_MOTION = 3.0
+"""Squared speed over time: 3 s at 1 m/s."""
+_DISAGREEMENT = 0.3
+_ESTIMATOR_ASTRAY = 0.25
+
+
+class Assessed(NamedTuple):
+    result: ModelResult
+    evidence: Evidence
+
+
+def assess(scorer: Scorer, problems: Sequence[Problem]) -> dict[str, Assessed]:
+    """By name. `problems` are those of the inputs, which concern every model."""
+    flight, window = scorer.flight, scorer.window
+    period = flight.truth.period.current if window else flight.truth.period.typical
+    assessed = {}
+    for name, evidence in _named(scorer.evidence()).items():
+        result = summarise(evidence, flight.time - window if window else None)
+        model = scorer.models.get((evidence.source, evidence.dt))
+        given = Circumstances(
+            state_period=period / SECOND,
+            problems=problems,
+            why_malformed=evidence.why_malformed,
+            clock_offset=model.clock_offset if model else 0.0,
+            window=window / SECOND if window else None,
+            last_second=one_step_since(evidence, flight.time - SECOND) if window else None,
+        )
+        judge(result, scorer.settings.limits, given)
+        assessed[name] = Assessed(result, evidence)
+    return assessed
+
+
+def _named(found: Sequence[Evidence]) -> dict[str, Evidence]:
+    """The first of a name keeps it. The others add whatever sets them apart."""
+    named: dict[str, Evidence] = {}
+    for evidence in found:
+        name = evidence.source.model
+        if first := named.get(name):
+            marks = zip(_marks(first), _marks(evidence), strict=True)
+            name += f' ({", ".join(mine for theirs, mine in marks if mine != theirs)})'
+        while name in named:
+            name += "'"
+        named[name] = evidence
+    return named
+
+
+def _marks(evidence: Evidence) -> tuple[str, str, str]:
+    return evidence.source.topic or 'run here', evidence.source.conditioning, f'dt {evidence.dt:g}'
+
+
+def flight_problems(scorer: Scorer) -> list[Problem]:
+    log, problems = scorer.log, []
+    seconds, breaks = scorer.flight.time / SECOND, log.breaks.counts.total()
+    if scorer.window:
+        since, seconds = seconds - scorer.window / SECOND, scorer.window / SECOND
+        recent = takewhile(lambda one: one.time > since, reversed(log.breaks.latest))
+        breaks = sum(1 for _ in recent)
+    if breaks > max(_FEW_BREAKS, seconds / _SECONDS_A_BREAK):
+        kind = log.breaks.counts.most_common(1)[0][0].replace('_', ' ')
+        text = f'the state breaks {breaks} times in {seconds:.0f} s, mostly by: {kind}'
+        problems.append(Problem('warn', text))
+    for stream, count in log.off_clock.items():
+        if 2 * count > log.received[stream]:
+            text = (
+                f'the clocks do not overlap: {count} of {log.received[stream]} '
+                f"{stream.replace('_', ' ')} stamps are far from the state's"
+            )
+            problems.append(Problem('warn', text))
+    for stream, activity in log.breaks.activity.items():
+        ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
+        if abs(ratio - 1) > _DISAGREEMENT:
+            text = (
+                f"the {stream.replace('_', ' ')}'s velocity disagrees with its positions, which "
+                f'move {abs(ratio):.2g} times as far and {math.degrees(cmath.phase(ratio)):.0f} '
+                'degrees aside, so the baselines are wrong. Check state.twist_frame and the stamps'
+            )
+            problems.append(Problem('error', text))
+    if (estimator := describe_estimator(scorer)) and estimator.p95 > _ESTIMATOR_ASTRAY:
+        text = (
+            f'the estimator strays from the truth: by {estimator.p95:.2f} m within '
+            f'{estimator.lead:.2g} s (P95), and up to {estimator.drift_max:.2f} m in all. '
+            'That is part of every error here'
+        )
+        problems.append(Problem('warn', text))
+    if scorer.refused:
+        text = f'{scorer.refused} predictions are ignored: at most {MAX_MODELS} models are scored'
+        problems.append(Problem('error', text))
+    return problems
+
+
+def describe_estimator(scorer: Scorer) -> EstimatorResult | None:
+    errors = scorer.estimator.errors()
+    if not len(errors):
+        return None
+    over_lead, drift = errors.over_lead[~np.isnan(errors.over_lead)], errors.drift
+    figures = mean(over_lead), p95(over_lead), mean(drift), float(drift.max()), float(drift[-1])
+    return EstimatorResult(len(over_lead), scorer.estimator.lead, *figures)
+
+
+def describe_flight(scorer: Scorer) -> FlightResult:
+    log = scorer.log
+    dropped = {
+        **log.dropped,
+        **{f'{stream}_invalid': count for stream, count in log.breaks.invalid.items()},
+        **{f'{stream}_other_clock': count for stream, count in log.off_clock.items()},
+    }
+    return FlightResult(
+        seconds=scorer.flight.time / SECOND,
+        seconds_airborne=scorer.seconds_airborne if log.landed_known else None,
+        state_period=scorer.flight.state.period.typical / SECOND,
+        samples=dict(sorted(log.received.items())),
+        dropped={reason: count for reason, count in sorted(dropped.items()) if count},
+        break_counts=dict(sorted(log.breaks.counts.items())),
+        occlusions=log.occlusions,
+        targets_lost=log.targets_lost,
+        estimator=describe_estimator(scorer),
+    )
+
+
+def missing(require: Require, models: dict[str, ModelResult]) -> list[str]:
+    lacking = [
+        f"model '{name}' is required, and is not among: {', '.join(models) or 'none'}"
+        for name in require.models
+        if name not in models
+    ]
+    for name, result in models.items():
+        if name in require.models or not require.models:
+            lacking += [
+                f"{title(diagnostic)} is required, and '{name}' has none"
+                for diagnostic in require.diagnostics
+                if diagnostic not in result.diagnostics()
+            ]
+    return lacking

@@ -1,0 +1,128 @@
+"""When a number is bad enough to say so."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wm_diag_ros.diagnosis.reasons import explain
+from wm_diag_ros.diagnosis.result import Diagnostic, Level, ModelResult, Problem, title, worst
+from wm_diag_ros.settings.schema import Limit, Limits
+
+SECONDS_TO_JUDGE = 5.0
+_ONE_STEP = ('d1a', 'd1b', 'd4')
+
+
+class Rule(NamedTuple):
+    """`warn` above `factor * baseline + margin`.
+
+    Constant velocity is nearly perfect over one step and in a hover, so merely being worse than it
+    would flag good models.
+    """
+
+    factor: float
+    margin: float
+    margin_of_one: float = 0.0
+    """Extra room for a single sample, which shrinks with the square root of their number."""
+
+    def margin_for(self, diagnostic: Diagnostic) -> float:
+        return self.margin + self.margin_of_one / math.sqrt(diagnostic.n)
+
+    def bound(self, diagnostic: Diagnostic) -> float:
+        return self.factor * diagnostic.baseline + self.margin_for(diagnostic)
+
+
+RULES = {
+    'd1a': Rule(1.25, 0.003),
+    'd1b': Rule(2.0, 0.1),
+    'd2': Rule(2.0, 0.1),
+    'd3': Rule(1.5, 0.1, margin_of_one=0.4),
+    'd4': Rule(1.5, 0.005),
+}
+
+
+class Circumstances(NamedTuple):
+    state_period: float
+    problems: Sequence[Problem]
+    why_malformed: str = ''
+    clock_offset: float = 0.0
+    window: float | None = None
+    last_second: Diagnostic | None = None
+
+
+def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
+    """Fills in the levels, and the problems that explain them."""
+    needed = min(SECONDS_TO_JUDGE, (given.window or math.inf) / 2)
+    too_little = result.seconds_scored < needed
+    problems = _broken_predictions(result, given)
+    for name, diagnostic in result.diagnostics().items():
+        limit = getattr(limits, name)
+        if name in _ONE_STEP and given.state_period > 2.02 * result.dt:
+            diagnostic.note = f'limited by sampling: a state every {given.state_period:.3g} s'
+        elif too_little:
+            diagnostic.note = f'not judged before {needed:g} s are scored'
+        elif math.isnan(diagnostic.baseline):
+            diagnostic.note = 'no baseline without observations of the target'
+        elif limit.warn is None:
+            recent = given.last_second if name == 'd1a' else None
+            _apply_rule(RULES[name], diagnostic, recent)
+        _apply_limit(name, limit, diagnostic)
+        if diagnostic.level in ('warn', 'error'):
+            problems.append(Problem(diagnostic.level, f'{title(name)}: {diagnostic.note}'))
+
+    coverage = result.coverage
+    reason = next(iter(coverage.unscored), '')
+    why = f': {explain(reason, given.clock_offset)}' if reason else ''
+    judged = any(diagnostic.level for diagnostic in result.diagnostics().values())
+    if not coverage.scored:
+        if not problems:
+            nothing = 'nothing is scored' + why if coverage.received else 'no predictions to score'
+            problems.append(Problem('stale', nothing))
+    elif not judged:
+        # Live, more is on its way. A recording has said all that it will.
+        level: Level = 'stale' if given.window and not problems else 'warn'
+        text = f'only {result.seconds_scored:.1f} s are scored; judging takes {needed:g} s'
+        text = text if too_little else 'no rollout could be scored at its horizon'
+        problems.append(Problem(level, text + why))
+    elif coverage.scored < limits.coverage * coverage.received:
+        share = coverage.scored / coverage.received
+        problems.append(Problem('warn', f'only {share:.0%} of the predictions are scored{why}'))
+
+    problems += given.problems
+    result.level = worst(['ok', *(problem.level for problem in problems)])
+    result.problems = sorted(problems, key=lambda problem: problem.level != result.level)
+
+
+def _broken_predictions(result: ModelResult, given: Circumstances) -> list[Problem]:
+    texts = {'non_finite': 'hold NaN or inf', 'malformed': f'are malformed: {given.why_malformed}'}
+    return [
+        Problem('error', f'{count} of {result.coverage.received} predictions {text}')
+        for reason, text in texts.items()
+        if (count := result.coverage.unscored.get(reason))
+    ]
+
+
+def _apply_rule(rule: Rule, diagnostic: Diagnostic, recent: Diagnostic | None) -> None:
+    diagnostic.level = 'ok'
+    for figure, when in ((recent, ' in the last second'), (diagnostic, '')):
+        if figure and figure.value > rule.bound(figure):
+            diagnostic.level = 'warn'
+            diagnostic.note = (
+                f'{figure.value:.3g} m{when} is over {rule.bound(figure):.3g} m '
+                f'({rule.factor:g} x baseline + {rule.margin_for(figure):.2g} m)'
+            )
+
+
+def _apply_limit(name: str, limit: Limit, diagnostic: Diagnostic) -> None:
+    bounds: dict[Level, float | None] = {'warn': limit.warn, 'error': limit.error}
+    for level, bound in bounds.items():
+        if bound is not None and diagnostic.value > bound:
+            diagnostic.level = level
+            diagnostic.note = (
+                f'{diagnostic.value:.3g} m is over {bound:g} m (limits.{name}.{level})'
+            )
+        elif bound is not None and diagnostic.level is None:
+            diagnostic.level = 'ok'
+            if diagnostic.note.startswith('not judged'):
+                diagnostic.note = ''

@@ -1,0 +1,35 @@
+"""PX4's setpoints, in which NaN means "not controlled", and whether it obeys them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wm_diag_ros.core.commands import commands
+from wm_diag_ros.core.frames import enu_from_ned, flu_from_frd, yaw_from_ned
+from wm_diag_ros.core.inputs import Series
+from wm_diag_ros.messages.adapters.common import Context, floats, px4_stamp
+from wm_diag_ros.messages.records import Records
+
+
+def trajectory_setpoint(records: Records, context: Context) -> Series:
+    in_arrays = records.has('position')  # from PX4 1.14
+    names = ('position', 'velocity') if in_arrays else ('x', 'y', 'z', 'vx', 'vy', 'vz')
+    given = floats(records, *names, 'yaw', 'yawspeed')
+    velocity = np.column_stack([enu_from_ned(given[:, 3:6]), -np.nan_to_num(given[:, 7])])
+    # Beside a position, a velocity is only feed-forward.
+    velocity[~np.isnan(given[:, :3]).all(axis=1)] = np.nan
+    position = np.column_stack([enu_from_ned(given[:, :3]), yaw_from_ned(given[:, 6])])
+    return commands(
+        px4_stamp(records), records.received, given, velocity=velocity, position=position
+    )
+
+
+def rates_setpoint(records: Records, context: Context) -> Series:
+    given = floats(records, 'roll', 'pitch', 'yaw', 'thrust_body')
+    body_rate = np.column_stack([-given[:, 5], flu_from_frd(given[:, :3])])
+    return commands(px4_stamp(records), records.received, given, body_rate=body_rate)
+
+
+def obeys(records: Records, context: Context) -> Series:
+    flags = floats(records, 'flag_armed', 'flag_control_offboard_enabled')
+    return Series(px4_stamp(records), records.received, flags.prod(axis=1, keepdims=True))

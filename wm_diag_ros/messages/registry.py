@@ -1,0 +1,72 @@
+"""Which message types can play which role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from wm_diag_ros.core.inputs import Malformed, Predictions, Series, Stream
+from wm_diag_ros.messages.adapters import (
+    landed,
+    mavros_commands,
+    points,
+    poses,
+    prediction,
+    px4_commands,
+    px4_local_position,
+    px4_odometry,
+    trajectories,
+    twists,
+)
+from wm_diag_ros.messages.adapters.common import Context
+from wm_diag_ros.messages.records import Records
+
+SeriesAdapter = Callable[[Records, Context], Series]
+"""It returns a row for each message."""
+PredictionAdapter = Callable[[Records, Context], Iterator[Predictions | Malformed]]
+
+PREDICTION = 'wm_diag_ros/msg/Prediction'
+
+_STATES: dict[str, SeriesAdapter] = {
+    'px4_msgs/msg/VehicleOdometry': px4_odometry.state,
+    'px4_msgs/msg/VehicleLocalPosition': px4_local_position.state,
+    'nav_msgs/msg/Odometry': poses.from_odometry,
+    'geometry_msgs/msg/PoseStamped': poses.from_pose,
+}
+_TARGETS: dict[str, SeriesAdapter] = {
+    'geometry_msgs/msg/PointStamped': partial(points.target, 'point'),
+    'geometry_msgs/msg/PoseStamped': partial(points.target, 'pose.position'),
+    'nav_msgs/msg/Odometry': partial(points.target, 'pose.pose.position'),
+}
+
+SERIES_ADAPTERS: dict[Stream, dict[str, SeriesAdapter]] = {
+    'state': _STATES,
+    'state_truth': _STATES,
+    'landed': {
+        'px4_msgs/msg/VehicleLandDetected': landed.from_px4,
+        'mavros_msgs/msg/ExtendedState': landed.from_mavros,
+    },
+    'target': _TARGETS,
+    'target_truth': _TARGETS,
+    'command': {
+        'px4_msgs/msg/TrajectorySetpoint': px4_commands.trajectory_setpoint,
+        'px4_msgs/msg/VehicleRatesSetpoint': px4_commands.rates_setpoint,
+        'mavros_msgs/msg/PositionTarget': mavros_commands.position_target,
+        'mavros_msgs/msg/AttitudeTarget': mavros_commands.attitude_target,
+        'geometry_msgs/msg/TwistStamped': twists.from_twist_stamped,
+        'geometry_msgs/msg/Twist': twists.from_twist,
+    },
+    'mode': {
+        'px4_msgs/msg/VehicleControlMode': px4_commands.obeys,
+        'mavros_msgs/msg/State': mavros_commands.obeys,
+    },
+}
+"""Where a topic is found by type, earlier types are preferred."""
+
+PREDICTION_ADAPTERS: dict[str, PredictionAdapter] = {
+    PREDICTION: prediction.predictions,
+    'trajectory_msgs/msg/MultiDOFJointTrajectory': trajectories.from_multi_dof,
+    'nav_msgs/msg/Path': trajectories.from_path,
+}
+
+KNOWN_TYPES = frozenset(PREDICTION_ADAPTERS).union(*SERIES_ADAPTERS.values())

@@ -1,0 +1,103 @@
+"""Settings from a YAML file, plain or in the form of ROS parameters, and from `KEY=VALUE`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.settings.keys import belongs_to_ros, from_keys, is_key
+from wm_diag_ros.settings.schema import Settings
+from wm_diag_ros.settings.values import Unquoted
+
+MAX_FILE_BYTES = 1_000_000
+MAX_KEYS = 10_000
+_OUR_NODES = ('monitor', 'model', 'prober', 'sim')
+
+
+def load_settings(
+    file: Path | None, assignments: Iterable[str] = (), base: Settings | None = None
+) -> Settings:
+    keys = read_keys(file) if file else {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition('=')
+        if not equals:
+            raise InputError(f"'{assignment}' has no value. Write KEY=VALUE, as in horizon=20.")
+        text = text.strip()
+        is_yaml = text.startswith(('[', '"', "'")) or text == 'null'
+        value = _entries(text, f"'{assignment}'")[0][1] if is_yaml else Unquoted(text)
+        keys[key.removesuffix(':')] = value  # ROS users type key:=value
+    return from_keys(keys, base)
+
+
+def read_keys(file: Path) -> dict[str, Any]:
+    try:
+        with file.open('rb') as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f'Cannot read the settings in {file}: {error.strerror}.') from error
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f'{file} is over {MAX_FILE_BYTES:,} bytes. Is it a settings file?')
+
+    sections: dict[str, dict[str, Any]] = {}
+    for path, value in _entries(content, str(file)):
+        if not path:
+            raise InputError(f'{file} holds no settings. Write lines such as "horizon: 20".')
+        split = path.index('ros__parameters') if 'ros__parameters' in path else -1
+        if key := '.'.join(path[split + 1 :]):
+            node = '/'.join(path[: max(split, 0)])
+            _assign(sections.setdefault(node, {}), key, value, file)
+
+    shared: dict[str, Any] = {}
+    named: dict[str, Any] = {}
+    for node, keys in sections.items():
+        for_all = not node or node.endswith('*')
+        if for_all or len(sections) == 1 or _is_ours(node, keys):
+            for key, value in keys.items():
+                _assign(shared if for_all else named, key, value, file)
+    return {**shared, **named}
+
+
+def _is_ours(node: str, keys: dict[str, Any]) -> bool:
+    """Other nodes may share the file, and ours may have been renamed."""
+    known = [is_key(key) for key in keys if not belongs_to_ros(key)]
+    return node.rpartition('/')[2] in _OUR_NODES or 2 * sum(known) >= len(known)
+
+
+def _assign(keys: dict[str, Any], key: str, value: Any, file: Path) -> None:
+    if keys.setdefault(key, value) != value and not belongs_to_ros(key):
+        raise InputError(f'{file} sets {key} to both {keys[key]} and {value}. Keep one.')
+
+
+def _entries(content: bytes | str, origin: str) -> list[tuple[tuple[str, ...], Any]]:
+    import yaml
+
+    def value_of(node: Any) -> Any:
+        if isinstance(node, yaml.SequenceNode):
+            if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
+                raise InputError(f'{origin}, line {node.start_mark.line + 1}: lists must be flat.')
+            return [value_of(item) for item in node.value]
+        if node.tag.endswith(':null'):
+            return None
+        return node.value if node.style else Unquoted(node.value)
+
+    def walk(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+        if not isinstance(node, yaml.MappingNode):
+            yield path, value_of(node)
+        elif path and not node.value:
+            yield path, None
+        else:
+            for key, child in node.value:
+                yield from walk(child, (*path, str(key.value)))
+
+    # Nodes rather than loaded values: loading would hide a repeated key, and guess at types.
+    try:
+        root = yaml.compose(content, yaml.SafeLoader)
+        entries = list(islice(walk(root, ()), MAX_KEYS + 1)) if root else []
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f'{origin} is not valid YAML: {error}') from error
+    if len(entries) > MAX_KEYS:
+        raise InputError(f'{origin} has over {MAX_KEYS:,} keys. Is it a settings file?')
+    return entries

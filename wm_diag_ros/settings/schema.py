@@ -1,0 +1,145 @@
+"""Every setting, with its default and its range. docs/settings.md explains them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple
+
+MAX_STEPS = 2000
+MAX_SAMPLES = 1024
+MAX_SPAN = 120
+"""Seconds from the start of a rollout to its last step."""
+MIN_DT = 1e-4
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+Seconds = Annotated[float, Range(0, 20)]
+Step = Annotated[float, Range(MIN_DT, 10)]
+Metres = Annotated[float, Range(0, 1e6)]
+Fraction = Annotated[float, Range(0, 1)]
+Frame = Literal['auto', 'enu', 'ned']
+DiagnosticName = Literal['d1a', 'd1b', 'd2', 'd3', 'd4']
+
+
+@dataclass(frozen=True)
+class State:
+    topic: str = ''
+    truth_topic: str = ''
+    landed_topic: str = ''
+    frame: Frame = 'auto'
+    truth_frame: Frame = 'auto'
+    twist_frame: Literal['body', 'world'] = 'body'
+    score_on_ground: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
+    truth_columns: dict[str, str] = field(default_factory=dict)
+    time_unit: Literal['auto', 's', 'ms', 'us', 'ns'] = 'auto'
+
+
+@dataclass(frozen=True)
+class Prediction:
+    topics: tuple[str, ...] = ()
+    frame: Frame = 'auto'
+    time_offset: Annotated[float, Range(-4e9, 4e9)] = 0.0
+    dt: Step | None = None
+    first_step: Annotated[int, Range(0, 1)] = 0
+
+
+@dataclass(frozen=True)
+class Target:
+    topic: str = ''
+    truth_topic: str = ''
+    frame: Literal['world', 'body'] = 'world'
+    axes: Frame = 'auto'
+    min_occlusion: Annotated[float, Range(0, 10)] = 0.5
+    guard: Seconds = 0.0
+    velocity_window: Seconds = 1.0
+
+
+@dataclass(frozen=True)
+class Command:
+    topic: str = ''
+    mode_topic: str = ''
+    always_obeyed: bool = False
+    columns: tuple[str, ...] = ()
+    frame: Literal['auto', 'world', 'body'] = 'auto'
+    timeout: Annotated[float, Range(0, 3600)] = 0.5
+    delay: Annotated[float, Range(0, 5)] = 0.0
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str = ''
+    label: str = ''
+    conditioning: Literal['planned', 'executed'] = 'planned'
+    args: dict[str, Any] = field(default_factory=dict)
+    dt: Step = 0.02
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    hover_thrust: Annotated[float, Range(0.05, 0.95)] = 0.5
+    max_speed: Annotated[float, Range(0.1, 200)] = 12.0
+    max_acceleration: Annotated[float, Range(0.1, 200)] = 15.0
+    max_tilt: Annotated[float, Range(0.01, math.pi)] = 0.8
+
+
+@dataclass(frozen=True)
+class Inject:
+    drift: Annotated[float, Range(-100, 100)] = 0.0
+    jitter: Annotated[float, Range(0, 100)] = 0.0
+    forget: Fraction = 0.0
+
+
+@dataclass(frozen=True)
+class Limit:
+    warn: Metres | None = None
+    error: Metres | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    d1a: Limit = Limit()
+    d1b: Limit = Limit()
+    d2: Limit = Limit()
+    d3: Limit = Limit()
+    d4: Limit = Limit()
+    coverage: Fraction = 0.5
+
+
+@dataclass(frozen=True)
+class Require:
+    models: tuple[str, ...] = ()
+    diagnostics: tuple[DiagnosticName, ...] = ()
+
+
+@dataclass(frozen=True)
+class Qos:
+    reliability: Literal['auto', 'best_effort', 'reliable'] = 'auto'
+
+
+@dataclass(frozen=True)
+class Sim:
+    seed: Annotated[int, Range(0, 2**32)] = 0
+    occlusion_period: Annotated[float, Range(0.1, 3600)] = 3.0
+    occlusion_length: Annotated[float, Range(0, 3600)] = 1.0
+    detector_noise: Metres = 0.01
+
+
+@dataclass(frozen=True)
+class Settings:
+    state: State = field(default_factory=State)
+    prediction: Prediction = Prediction()
+    target: Target = Target()
+    command: Command = Command()
+    model: Model = field(default_factory=Model)
+    vehicle: Vehicle = Vehicle()
+    inject: Inject = Inject()
+    limits: Limits = Limits()
+    require: Require = Require()
+    qos: Qos = Qos()
+    sim: Sim = Sim()
+    horizon: Annotated[int, Range(1, MAX_STEPS)] = 30
+    window: Annotated[float, Range(1, 3600)] = 10.0
