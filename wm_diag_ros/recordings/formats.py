@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wm_diag_ros.recordings.failures import explained
 from wm_diag_ros.recordings.recording import Recording
+from wm_diag_ros.settings import Settings
 
 READERS: dict[str, str] = {}
 """Lower-case suffix to a module with `open_path(path) -> ContextManager[Recording]`."""
@@ -18,7 +19,7 @@ BAG_READER = 'wm_diag_ros.recordings.bags.bag'
 
 
 @contextmanager
-def open_recording(path: Path) -> Iterator[Recording]:
+def open_recording(path: Path, settings: Settings | None = None) -> Iterator[Recording]:
     with ExitStack() as stack:
         # The caller's own errors must not be blamed on the recording, so the yield is outside.
         with explained(path):

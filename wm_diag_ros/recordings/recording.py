@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from wm_diag_ros.messages.columns import Messages
 from wm_diag_ros.messages.definition import Definition
-from wm_diag_ros.messages.raw import Raw
 
 
 @dataclass(frozen=True)
@@ -44,5 +44,8 @@ class Recording(Protocol):
     def definitions(self, topic: str) -> Sequence[Definition]:
         """The topic's stored definition or, without one, the known layouts of its type."""
 
-    def read(self, topics: Collection[str]) -> Iterator[Mapping[str, Raw]]:
-        """Batches of a few megabytes. No message is older than one of an earlier batch."""
+    def read(self, topics: Collection[str]) -> Iterator[Mapping[str, Messages]]:
+        """Batches of a few megabytes, in order of receipt.
+
+        Where the recorder's clock was set back, the runs come as written, and no batch spans two.
+        """

@@ -1,0 +1,53 @@
+"""`wm-diag`. Commands import what they need when they run, which keeps `--help` quick."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from wm_diag_ros.cli.audit import audit
+from wm_diag_ros.cli.demo import demo
+from wm_diag_ros.cli.info import info
+from wm_diag_ros.cli.selftest import selftest
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.version import VERSION
+
+
+@click.group(
+    commands=[audit, info, selftest, demo],
+    context_settings={'help_option_names': ['-h', '--help']},
+)
+@click.version_option(VERSION, prog_name='wm-diag')
+def wm_diag() -> None:
+    """Find out whether a drone's world model is usable, and where it fails.
+
+    \b
+    Start with:
+      wm-diag audit MY_BAG --model constant-velocity
+
+    \b
+    Exit codes:
+      0  done
+      1  done, with a level of error or stale, or something required is missing
+      2  could not do it
+    """
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        return wm_diag.main(arguments, 'wm-diag', standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+    except InputError as error:
+        click.echo(f'Error: {error}', err=True)
+    except MemoryError:
+        click.echo('Error: there is not enough memory for this input.', err=True)
+    except click.Abort:
+        click.echo('Interrupted.', err=True)
+        return 130
+    return 2
+
+
+if __name__ == '__main__':
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""Options that several commands share, and the output that goes with them."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar('Command', bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+_PATIENCE_S = 1.0
+_BETWEEN_LINES_S = 5.0
+
+
+def settings_options(command: Command) -> Command:
+    command = click.option(
+        '--set', 'assignments', multiple=True, metavar='KEY=VALUE', help='Change one setting.'
+    )(command)
+    return click.option(
+        '--config', type=PATH, metavar='FILE', help='Settings, plain or as a ROS parameter file.'
+    )(command)
+
+
+def output_options(command: Command) -> Command:
+    for option in (
+        click.option('--force', is_flag=True, help='Replace results that are in --out.'),
+        click.option('--out', type=PATH, metavar='FOLDER', help='Also write the results here.'),
+        click.option('--json', 'as_json', is_flag=True, help='Print the result as JSON.'),
+    ):
+        command = option(command)
+    return command
+
+
+def print_json(result: Any) -> None:
+    from wm_diag_ros.report.folder import as_json
+
+    click.echo(as_json(result), nl=False)
+
+
+@contextlib.contextmanager
+def working(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Shows progress on standard error once the work proves long.
+
+    Meanwhile whatever a user's model prints goes there too, and stays out of the JSON.
+    """
+    interactive, shown = sys.stderr.isatty(), False
+    due = time.monotonic() + _PATIENCE_S
+
+    def progress(done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.1 if interactive else _BETWEEN_LINES_S), True
+            line = f'{label}: {min(done / max(total, 1), 1):.0%}'
+            click.echo(f'\r{line}' if interactive else line, err=True, nl=not interactive)
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield progress
+    finally:
+        if shown and interactive:
+            click.echo('\r\x1b[K', err=True, nl=False)

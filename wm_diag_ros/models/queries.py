@@ -1,0 +1,63 @@
+"""What was known of a flight at some of its samples, as a model's query."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints, nanoseconds
+from wm_diag_ros.core.flight import Flight
+from wm_diag_ros.core.frames import yaw_of
+from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, Conditioning
+from wm_diag_ros.models.interface import Model, Query
+
+
+def query_at(
+    flight: Flight, starts: Ints, model: Model, conditioning: Conditioning, rng: np.random.Generator
+) -> tuple[Query, Flags]:
+    """The query, and which of its rows have all their commands."""
+    state, dt = flight.state, nanoseconds(model.dt)
+    stamp = state.stamp[starts]
+    past = stamp[:, None] - dt * np.arange(model.history)[::-1]
+    # Before a break the state is in another frame, so the first sample after it stands in.
+    at = state.bracket(np.maximum(past, state.stamp[state.segment_start(starts), None]))
+    before, after = state.velocity_known_at(at.before), state.velocity_known_at(at.after)
+    attitude = state.interpolate_attitude(at, ORIENTATION)
+    sighting = flight.target.sighting(past)
+    in_sight = sighting.age * SECOND <= flight.target.usual_pause_at(past)
+
+    horizon, space = flight.settings.horizon, model.action_space
+    past_actions, actions = np.empty((*past.shape, 0)), np.empty((len(stamp), horizon, 0))
+    commanded = np.ones(len(stamp), bool)
+    if space != 'none':
+        delay, yaw = nanoseconds(flight.settings.command.delay), yaw_of(attitude)
+        past_actions, had = flight.commands.in_force(past - dt - delay, space, yaw)
+        times = stamp[:, None] + dt * np.arange(horizon) - delay
+        if conditioning == 'planned':
+            times = np.minimum(times, stamp[:, None])
+        heading = _heading_by_command(flight, times, yaw[:, -1:], model)
+        actions, has = flight.commands.in_force(times, space, heading)
+        commanded = np.logical_and(had.all(axis=1), has.all(axis=1))
+
+    query = Query(
+        position=np.ascontiguousarray(state.interpolate(at, POSITION)),
+        velocity=np.ascontiguousarray(before + (after - before) * at.fraction[..., None]),
+        orientation_xyzw=np.ascontiguousarray(attitude),
+        angular_velocity=np.ascontiguousarray(state.interpolate(at, BODY_RATE)),
+        past_actions=past_actions,
+        target_position=np.where(in_sight[..., None], sighting.position, np.nan),
+        actions=actions,
+        obstacles=np.empty((len(stamp), 0, 7)),
+        rng=rng,
+        stamp=stamp,
+        sighting=flight.target.sighting(stamp),
+    )
+    return query, commanded
+
+
+def _heading_by_command(flight: Flight, times: Ints, yaw: Floats, model: Model) -> Floats:
+    """Commands in the body frame need the heading to come. The real one would leak the future."""
+    if model.action_space != 'velocity' or not flight.commands.any_in_body:
+        return np.broadcast_to(yaw, times.shape)
+    rate = flight.commands.in_force(times, 'velocity', np.zeros(times.shape))[0][..., 3]
+    heading: Floats = yaw + model.dt * (rate.cumsum(axis=1) - rate / 2)
+    return heading

@@ -1,0 +1,196 @@
+"""Which topic plays which role. The same rules serve a bag and a live graph."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from wm_diag_ros.core.inputs import Stream
+from wm_diag_ros.messages.registry import PREDICTION, PREDICTION_ADAPTERS, SERIES_ADAPTERS
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.keys import to_keys
+
+Role = Stream | Literal['prediction']
+
+SETTING: dict[Role, str] = {
+    'state': 'state.topic',
+    'state_truth': 'state.truth_topic',
+    'landed': 'state.landed_topic',
+    'target': 'target.topic',
+    'target_truth': 'target.truth_topic',
+    'command': 'command.topic',
+    'mode': 'command.mode_topic',
+    'prediction': 'prediction.topics',
+}
+
+_INTO_THE_AUTOPILOT = re.compile(r'/fmu/in/')
+_NOT_THE_VEHICLE = re.compile(
+    r'setpoint|goal|target|waypoint|initialpose|reference|truth|/odometry/out$'
+)
+_THE_AUTOPILOTS_OWN = re.compile(
+    r'(^|/)(vehicle_(odometry|local_position)(_v\d+)?|local_position/(odom|pose))$'
+)
+
+_A_COMMAND = re.compile(r'cmd|command|setpoint')
+_AN_ECHO = re.compile(r'/target_(local|attitude)$|/fmu/out/')
+_RATE_TYPES = ('px4_msgs/msg/VehicleRatesSetpoint', 'mavros_msgs/msg/AttitudeTarget')
+
+
+class Use(NamedTuple):
+    topic: str
+    type: str
+    role: Role
+
+
+@dataclass
+class Choice:
+    uses: list[Use] = field(default_factory=list)
+    unmet: dict[Role, str] = field(default_factory=dict)
+    """For each role that is needed or named and has no topic: why, and the remedy."""
+    optional: tuple[Role, ...] = ()
+    """Roles that are only shown. Trouble with them changes no result."""
+
+    def topic(self, role: Role) -> str | None:
+        return next((use.topic for use in self.uses if use.role == role), None)
+
+    def describe(self) -> dict[str, Any]:
+        described: dict[str, Any] = {role: self.topic(role) for role in SETTING}
+        described['prediction'] = [use.topic for use in self.uses if use.role == 'prediction']
+        return described
+
+
+def choose(
+    available: Mapping[str, str],
+    settings: Settings,
+    namespace: str = '/',
+    action_space: str | None = None,
+) -> Choice:
+    """`available` maps the topics that have messages, or a publisher, to their types.
+
+    Commands are needed only for a model with an `action_space`. With 'none' they are left alone;
+    with None they are taken if they can be told.
+    """
+    prefix = namespace.rstrip('/') + '/'
+    keys, choice = to_keys(settings), Choice()
+    named = {role: keys[key] for role, key in SETTING.items() if keys[key]}
+    for role, names in named.items():
+        for name in dict.fromkeys([names] if isinstance(names, str) else names):
+            topic = name if name.startswith('/') or name in available else prefix + name
+            if why := _unfit(topic, role, available):
+                choice.unmet[role] = f'{SETTING[role]}: {why}'
+            elif (use := Use(topic, available[topic], role)) not in choice.uses:
+                choice.uses.append(use)
+
+    taken = {use.topic for use in choice.uses}
+    free = {topic: kind for topic, kind in sorted(available.items()) if topic not in taken}
+    # Outside the namespace is another vehicle, for all we know.
+    ours = {t: kind for t, kind in free.items() if t.startswith(prefix) or prefix == '/'}
+    if 'state' not in named:
+        _find_state(choice, ours, free)
+    state = choice.topic('state')
+    if state and 'landed' not in named:
+        _find_signal(choice, 'landed', state, ours, free)
+    if state and 'command' not in named and action_space != 'none':
+        _find_command(choice, state, ours, action_space)
+    command = choice.topic('command')
+    if state and command and 'mode' not in named and not settings.command.always_obeyed:
+        _find_signal(choice, 'mode', state, ours, free)
+    if action_space is None and 'command' not in named:
+        choice.optional = ('command', 'mode')
+        for role in choice.optional:
+            choice.unmet.pop(role, None)
+    if 'prediction' not in named:
+        choice.uses += [
+            Use(t, kind, 'prediction') for t, kind in ours.items() if kind == PREDICTION
+        ]
+    return choice
+
+
+def _types(role: Role) -> Collection[str]:
+    return PREDICTION_ADAPTERS if role == 'prediction' else SERIES_ADAPTERS[role]
+
+
+def _listed(types: Collection[str]) -> str:
+    return ', '.join(kind.replace('/msg/', '/') for kind in types if '/msg/' in kind)
+
+
+def _unfit(topic: str, role: Role, available: Mapping[str, str]) -> str:
+    if topic not in available:
+        fitting = [name for name, kind in available.items() if kind in _types(role)]
+        nearest = difflib.get_close_matches(topic, fitting, n=3, cutoff=0)
+        hint = f' Topics that could serve: {", ".join(nearest)}.' if nearest else ''
+        return f'no publisher or message on {topic}.{hint}'
+    if available[topic] not in _types(role):
+        return f'{topic} is a {available[topic]}. Use one of: {_listed(_types(role))}.'
+    if role == 'state' and _INTO_THE_AUTOPILOT.search(topic):
+        return f'{topic} is an input of PX4, not its state. Use a topic under /fmu/out.'
+    return ''
+
+
+def _take_the_one(choice: Choice, role: Role, found: list[str], types: Mapping[str, str]) -> None:
+    if found[1:]:
+        choice.unmet[role] = (
+            f'several topics could be the {role}: {", ".join(found)}. Set {SETTING[role]}.'
+        )
+    else:
+        choice.uses.append(Use(found[0], types[found[0]], role))
+
+
+def _find_state(choice: Choice, ours: Mapping[str, str], free: Mapping[str, str]) -> None:
+    possible = [
+        topic
+        for topic, kind in free.items()
+        if kind in _types('state') and not _INTO_THE_AUTOPILOT.search(topic)
+    ]
+    likely = [topic for topic in possible if topic in ours and not _NOT_THE_VEHICLE.search(topic)]
+    likely = [topic for topic in likely if _THE_AUTOPILOTS_OWN.search(topic)] or likely
+    for kind in _types('state'):
+        if found := [topic for topic in likely if ours[topic] == kind]:
+            _take_the_one(choice, 'state', found, ours)
+            return
+    choice.unmet['state'] = (
+        f'no publisher or message of a state type ({_listed(_types("state"))}).'
+        + (f' Set state.topic if it is one of: {", ".join(possible)}.' if possible else '')
+    )
+
+
+def _find_signal(
+    choice: Choice, role: Role, state: str, ours: Mapping[str, str], free: Mapping[str, str]
+) -> None:
+    """The one beside the state; else the only one, unless that is another autopilot's."""
+    found = [t for t, kind in free.items() if kind in _types(role) and '/fmu/in/' not in t]
+    if beside := [topic for topic in found if state.startswith(topic[: topic.rfind('/') + 1])]:
+        found = [max(beside, key=lambda topic: topic.rfind('/'))]
+    else:
+        found = [t for t in found if t in ours and not _THE_AUTOPILOTS_OWN.search(state)]
+    if found:
+        _take_the_one(choice, role, found, free)
+
+
+def _find_command(choice: Choice, state: str, ours: Mapping[str, str], space: str | None) -> None:
+    def fits(topic: str, kind: str) -> bool:
+        # A twist may be a measurement, and as a command that would give away the future.
+        if 'Twist' in kind:
+            return space not in ('position', 'body_rate') and bool(_A_COMMAND.search(topic))
+        is_rates = kind in _RATE_TYPES
+        return space in (None, 'custom') or 'msg/' not in kind or is_rates == (space == 'body_rate')
+
+    vehicle = state.partition('/fmu/')[0] + '/fmu/' if '/fmu/' in state else ''
+    found = [
+        topic
+        for topic, kind in ours.items()
+        if kind in _types('command')
+        and fits(topic, kind)
+        and ('/fmu/' not in topic or topic.startswith(vehicle))
+    ]
+    found = [topic for topic in found if not _AN_ECHO.search(topic)] or found
+    if found:
+        _take_the_one(choice, 'command', found, ours)
+    else:
+        choice.unmet['command'] = (
+            f'no publisher or message of commands for the action space {space}. Set command.topic '
+            f'(of {_listed(_types("command"))}) or, for a CSV, command.columns.'
+        )

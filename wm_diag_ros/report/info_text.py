@@ -1,0 +1,32 @@
+"""`wm-diag info`, in the terminal."""
+
+from __future__ import annotations
+
+from rich.console import Console
+from rich.text import Text
+
+from wm_diag_ros.pipeline.info import Info
+from wm_diag_ros.report.terminal import flight_rows, labelled, level_text, table
+
+
+def show_info(out: Console, info: Info) -> None:
+    out.print(Text(info.recording, 'bold'), soft_wrap=True)
+    out.print(f'{info.storage}, {info.messages} messages in {info.seconds:,.1f} s\n')
+    topics = table(['topic', 'type'], ['messages', 'Hz'], ['audit uses it as'])
+    for name, topic in info.topics.items():
+        topics.add_row(
+            name,
+            topic.type.replace('/msg/', '/'),
+            str(topic.count),
+            f'{topic.rate:.1f}' if topic.rate else '-',
+            ', '.join(topic.roles).replace('_', ' '),
+            style='bold' if topic.roles else None,
+        )
+    out.print(topics)
+    rows = flight_rows(info.flight, info.breaks) if info.flight else []
+    if info.flight and not info.chosen['prediction']:
+        rows.append(('note', 'No predictions are recorded: audit it with --model.'))
+    rows += [('note', note) for note in info.notes]
+    rows += [(level_text('warn'), problem) for problem in info.problems]
+    out.print()
+    out.print(labelled(rows))

@@ -1,0 +1,61 @@
+"""A row for each scored prediction."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import TextIO
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.commands import STANDARD_SPACES
+from wm_diag_ros.core.scoring import BASELINE, MODEL
+from wm_diag_ros.pipeline.audit import Audit
+
+_COMMANDS = ','.join(f'command_{name}' for names in STANDARD_SPACES.values() for name in names)
+_NUMBERS = (
+    f'time_s,lead_s,{_COMMANDS},'
+    'predicted_x,predicted_y,predicted_z,outcome_x,outcome_y,outcome_z,'
+    'error_first,baseline_first,error_last,baseline_last,joint_first,velocity_error,attitude_error'
+)
+_ROWS_AT_ONCE = 20_000
+
+
+def write_predictions(audits: Sequence[Audit], stream: TextIO) -> None:
+    stream.write(f'recording,model,stamp_ns,{_NUMBERS}\n')
+    for report, models in audits:
+        for name, evidence in models.items():
+            errors, outcomes = evidence.errors, evidence.outcomes
+            if outcomes is None:
+                continue
+            numbers = np.column_stack(
+                [
+                    errors.time / SECOND,
+                    errors.lead[:, 1] / SECOND,
+                    outcomes.command,
+                    outcomes.predicted,
+                    outcomes.outcome,
+                    errors.first[:, [MODEL, BASELINE]],
+                    errors.last[:, [MODEL, BASELINE]],
+                    errors.joint[:, MODEL],
+                    outcomes.velocity_error,
+                    outcomes.attitude_error,
+                ]
+            )
+            start = _text_cells(report.recording or '', name)
+            template = '%d' + ',%.6f' * numbers.shape[1]
+            order = np.argsort(errors.time, kind='stable')
+            for rows in np.array_split(order, 1 + len(order) // _ROWS_AT_ONCE):
+                cells = zip(errors.stamp[rows].tolist(), *numbers[rows].T.tolist(), strict=True)
+                lines = '\n'.join([template % row for row in cells]).replace('nan', '')
+                stream.write(start + lines.replace('\n', '\n' + start) + '\n')
+
+
+def _text_cells(*texts: str) -> str:
+    """Quoted, and marked as text where a spreadsheet would take them for a formula."""
+    line = io.StringIO()
+    safe = ["'" + text if text.lstrip().startswith(tuple('=+-@')) else text for text in texts]
+    csv.writer(line, lineterminator=',', quoting=csv.QUOTE_ALL).writerow(safe)
+    return line.getvalue()
