@@ -1,0 +1,22 @@
+"""Starts a node. It imports little, so that signals are caught from the first moment."""
+
+from __future__ import annotations
+
+import importlib
+import signal
+
+
+def main(name: str) -> int:
+    """Runs `wm_diag_ros.nodes.NAME.Behaviour` until Ctrl-C or SIGTERM."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+
+    from wm_diag_ros.nodes.runtime import run
+
+    behaviour = importlib.import_module(f'wm_diag_ros.nodes.{name}').Behaviour
+    code = run(name, behaviour, stopped=lambda: bool(signals))
+    # launch passes Ctrl-C on after the terminal has; the second must not cut the exit short.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    return code

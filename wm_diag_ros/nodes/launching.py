@@ -1,0 +1,69 @@
+"""What the launch files share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+Arguments = Mapping[str, str]
+Nodes = Callable[[Arguments], list[Any]]
+
+MODEL_ARGUMENT = {
+    'model': ('', 'Also host this model: hold, constant-velocity, module:Name or file.py:Name')
+}
+
+
+def description(config: str, own: Mapping[str, tuple[str, str]], nodes: Nodes) -> Any:
+    """`own` maps further arguments to their default and their help."""
+    default_file = Path(get_package_share_directory('wm_diag_ros'), 'config', config)
+    arguments = {
+        'namespace': ('', 'Of the nodes. Topics are looked for within it'),
+        'use_sim_time': ('false', 'Stamp the diagnostics by /clock'),
+        'params_file': (str(default_file), 'Settings for the nodes'),
+        'log_level': ('info', 'debug, info, warn, error or fatal'),
+        **own,
+    }
+
+    def start(context: Any) -> list[Any]:
+        given = {name: context.launch_configurations[name] for name in arguments}
+        # launch would go on without it, on default settings.
+        if not Path(given['params_file']).is_file():
+            raise FileNotFoundError(f'params_file: there is no file {given["params_file"]}')
+        return nodes(given)
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def node(executable: str, given: Arguments, texts: Arguments | None = None) -> Any:
+    """`texts` are settings from launch arguments. Empty ones leave the file's in force."""
+    overrides: dict[str, Any] = {
+        key: ParameterValue(text, value_type=str) for key, text in (texts or {}).items() if text
+    }
+    overrides['use_sim_time'] = given['use_sim_time'].lower() in ('true', '1')
+    return Node(
+        package='wm_diag_ros',
+        executable=executable,
+        name=executable,
+        namespace=given['namespace'],
+        parameters=[given['params_file'], overrides],
+        ros_arguments=['--log-level', given['log_level']],
+        output='screen',
+    )
+
+
+def monitor_and_model(given: Arguments, texts: Arguments | None = None) -> list[Any]:
+    nodes = [node('monitor', given, texts)]
+    if given['model']:
+        nodes.append(node('model', given, {**(texts or {}), 'model.name': given['model']}))
+    return nodes

@@ -1,0 +1,137 @@
+"""Finds the topics on the ROS graph, as they appear, and turns their messages into inputs."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.diagnosis.result import Level, Problem
+from wm_diag_ros.messages.introspection import definition_of
+from wm_diag_ros.messages.raw import Raw
+from wm_diag_ros.messages.registry import KNOWN_TYPES
+from wm_diag_ros.nodes.feed import DEPTH, Feed
+from wm_diag_ros.pipeline.intake import Intake, Reader
+from wm_diag_ros.pipeline.topics import Choice, Role, choose
+from wm_diag_ros.settings import Settings
+
+_EAGER_S, _SETTLED_S = 0.1, 1.0
+_VITAL: tuple[Role, ...] = ('state', 'state_truth')
+_PATIENCE_S: dict[Role, float] = {'landed': 5.0, 'target_truth': 3.0}
+"""The target itself may be silent for any time: it is hidden."""
+
+
+class Listener:
+    def __init__(
+        self,
+        node: Any,
+        settings: Settings,
+        ignored: Collection[Role] = (),
+        action_space: str | None = 'none',
+    ) -> None:
+        self.choice = Choice()
+        self.intake = Intake(settings)
+        self.feeds: dict[str, Feed] = {}
+        self.state_changes = 0
+        """Counts the times that another topic became the state. Earlier numbers are then void."""
+        self._node = node
+        self._settings = settings
+        self._ignored = ignored
+        self._choose = partial(
+            choose, settings=settings, namespace=node.get_namespace(), action_space=action_space
+        )
+        self._published: dict[str, str] | None = None
+        self._look_at = 0.0
+        self._unusable: dict[str, tuple[int, float]] = {}
+
+    def drain(self) -> dict[str, Raw]:
+        if time.monotonic() >= self._look_at:
+            self._look()
+        now, state = time.time_ns(), self.choice.topic('state')
+        # The state last, so that it is no older than anything that is placed on its clock.
+        feeds = sorted(self.feeds.values(), key=lambda feed: feed.topic == state)
+        return {feed.topic: raw for feed in feeds if (raw := feed.drain(now))}
+
+    def _look(self) -> None:
+        published = {
+            topic: next((kind for kind in types if kind in KNOWN_TYPES), types[0])
+            for topic, types in self._node.get_topic_names_and_types()
+            if self._node.count_publishers(topic)
+        }
+        # A chosen topic stays while its publisher is away, unless another state takes over.
+        kept = {use.topic: use.type for use in self.choice.uses}
+        if published != self._published:
+            self._published = published
+            state = self._choose(published).topic('state')
+            if state and (former := self.choice.topic('state')) and former not in published:
+                del kept[former]
+            self._adopt(self._choose({**kept, **published}))
+        for feed in self.feeds.values():
+            feed.refresh()
+        complete = self.choice.topic('state') and (
+            'prediction' in self._ignored or self.choice.topic('prediction')
+        )
+        self._look_at = time.monotonic() + (_SETTLED_S if complete else _EAGER_S)
+
+    def _adopt(self, choice: Choice) -> None:
+        choice.uses = [use for use in choice.uses if use.role not in self._ignored]
+        choice.unmet = {
+            role: why for role, why in choice.unmet.items() if role not in self._ignored
+        }
+        if self.choice.topic('state') not in (None, choice.topic('state')):
+            self.state_changes += 1
+        for use in set(self.choice.uses) - set(choice.uses):
+            self.intake.readers.pop(use, None)
+            if use.topic in self.feeds and all(use[:2] != new[:2] for new in choice.uses):
+                self.feeds.pop(use.topic).close()
+        for use in choice.uses:
+            if use not in self.choice.uses:
+                self._node.get_logger().info(f'{use.role.replace("_", " ")}: {use.topic}')
+                if use.topic not in self.feeds:
+                    reliability = self._settings.qos.reliability
+                    self.feeds[use.topic] = Feed(self._node, use.topic, use.type, reliability)
+                if self.feeds[use.topic].message_class:
+                    self.intake.add(use, [definition_of(use.type)])
+        self.choice = choice
+
+    def problems(self, state_period: int) -> list[Problem]:
+        """With every input but the predictions, whose silence is a matter for their model."""
+        found = [
+            Problem(_level(role), why)
+            for role, why in self.choice.unmet.items()
+            if role != 'prediction'
+        ]
+        now, window = time.monotonic(), self._settings.window
+        for use in self.choice.uses:
+            feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
+            if feed.overflowed_at is not None and now - feed.overflowed_at < window:
+                text = f'messages on {use.topic} were lost: over {DEPTH} came between two ticks'
+                found.append(Problem('warn', text))
+            if use.role == 'prediction':
+                continue
+            if reader and self._lately_unusable(reader, now):
+                useless = 2 * reader.unusable > reader.received
+                found.append(Problem(_level(use.role) if useless else 'warn', reader.complaint()))
+            elif use.role in _VITAL:
+                if why := feed.silence(max(1.0, 5 * state_period / SECOND)):
+                    found.append(Problem('stale', why))
+            elif why := feed.obstacle or _overdue(feed, _PATIENCE_S.get(use.role, math.inf)):
+                found.append(Problem('warn', why))
+        return found
+
+    def _lately_unusable(self, reader: Reader, now: float) -> bool:
+        count, when = self._unusable.get(reader.use.topic, (0, -self._settings.window))
+        if reader.unusable != count:
+            count, when = self._unusable[reader.use.topic] = reader.unusable, now
+        return count > 0 and now - when < self._settings.window
+
+
+def _overdue(feed: Feed, patience: float) -> str:
+    return feed.silence(patience) if time.monotonic() - feed.subscribed_at > patience else ''
+
+
+def _level(role: Role) -> Level:
+    return 'stale' if role in _VITAL else 'warn'

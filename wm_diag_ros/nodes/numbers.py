@@ -1,0 +1,71 @@
+"""The monitor's numbers, as messages."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.inputs import CONDITIONINGS
+from wm_diag_ros.core.occlusions import Reacquisition as Occlusion
+from wm_diag_ros.diagnosis.result import DIAGNOSTICS, LEVELS, ModelResult
+from wm_diag_ros.msg import Metrics, Reacquisition
+
+
+def set_stamp(message: Any, stamp: int) -> None:
+    seconds, nanoseconds = divmod(min(max(stamp, 0), 2**31 * SECOND - 1), SECOND)
+    message.header.stamp.sec, message.header.stamp.nanosec = seconds, nanoseconds
+
+
+def topic_token(name: str) -> str:
+    token = re.sub(r'[^A-Za-z0-9]+', '_', name).strip('_')[:80].rstrip('_')
+    return token if token[:1].isalpha() else f'model_{token}'.rstrip('_')
+
+
+class NumberPublisher:
+    def __init__(self, node: Any) -> None:
+        self._node = node
+        self._metrics: dict[str, Any] = {}
+        self._reacquisition = node.create_publisher(Reacquisition, '~/reacquisition', 50)
+
+    def metrics(self, name: str, result: ModelResult, stamp: int) -> None:
+        publisher = self._metrics.get(name) or self._advertise(name)
+        if not publisher.get_subscription_count():
+            return
+        message = Metrics(
+            model=name,
+            conditioning=CONDITIONINGS.index(result.conditioning),
+            level=LEVELS.index(result.level),
+            lead=result.lead,
+            rate=result.rate,
+            age=result.age,
+            received=result.coverage.received,
+            scored=result.coverage.scored,
+        )
+        set_stamp(message, stamp)
+        for key in DIAGNOSTICS:
+            found = getattr(result, key)
+            setattr(message, key, found.value if found else math.nan)
+            setattr(message, f'{key}_baseline', found.baseline if found else math.nan)
+        publisher.publish(message)
+
+    def reacquisition(self, name: str, occlusion: Occlusion) -> None:
+        message = Reacquisition(
+            model=name,
+            duration=occlusion.duration,
+            error=occlusion.error,
+            baseline=occlusion.baseline,
+            frozen=occlusion.frozen,
+        )
+        set_stamp(message, occlusion.stamp)
+        self._reacquisition.publish(message)
+
+    def _advertise(self, name: str) -> Any:
+        taken = {one.topic_name.rpartition('/')[2] for one in self._metrics.values()}
+        token, number = topic_token(name), 1
+        while token in taken:
+            number += 1
+            token = f'{topic_token(name)}_{number}'
+        self._metrics[name] = self._node.create_publisher(Metrics, f'~/metrics/{token}', 10)
+        return self._metrics[name]

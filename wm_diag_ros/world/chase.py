@@ -1,0 +1,70 @@
+"""A quadrotor that chases a target which it sees only part of the time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.frames import length, wrapped, yaw_of
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.world.quadrotor import Body, follow_velocity, step
+
+DT = 0.01
+_STEPS_A_FRAME = 4
+_RADIUS = 10.0
+_SPEED = 2.0
+_STANDOFF = 2.5
+
+
+class Chase:
+    def __init__(self, settings: Settings) -> None:
+        self.steps = 0
+        self.body = Body.at_rest(np.array([_RADIUS, -_STANDOFF, 1.5]))
+        self.command: Floats = np.zeros(4)
+        """World velocity and yaw rate, in force from now."""
+        self.observation: Floats | None = None
+        """The detector's output on this step, if it has one."""
+        self._settings = settings
+        self._rng = np.random.default_rng(settings.sim.seed)
+        self._belief, self._belief_velocity = self.target, np.zeros(3)
+        self._last_seen = 0.0
+
+    @property
+    def time(self) -> float:
+        return self.steps * DT
+
+    @property
+    def target(self) -> Floats:
+        angle = _SPEED / _RADIUS * self.time
+        height = 1.5 + 0.3 * np.sin(0.5 * self.time)
+        return np.array([_RADIUS * np.cos(angle), _RADIUS * np.sin(angle), height])
+
+    @property
+    def hidden(self) -> bool:
+        sim = self._settings.sim
+        return self.time % sim.occlusion_period > sim.occlusion_period - sim.occlusion_length
+
+    def advance(self) -> None:
+        vehicle = self._settings.vehicle
+        self.body = step(self.body, follow_velocity(self.body, self.command, vehicle), DT, vehicle)
+        self.steps += 1
+        self._belief = self._belief + self._belief_velocity * DT
+        self.observation = None
+        if self.steps % _STEPS_A_FRAME == 0:
+            if not self.hidden:
+                self._observe()
+            self._steer()
+
+    def _observe(self) -> None:
+        self.observation = self.target + self._rng.normal(0, self._settings.sim.detector_noise, 3)
+        surprise = self.observation - self._belief
+        self._belief = self._belief + 0.5 * surprise
+        self._belief_velocity += 0.15 * surprise / (self.time - self._last_seen)
+        self._last_seen = self.time
+
+    def _steer(self) -> None:
+        towards = self._belief - self.body.position
+        gap = towards * (1 - _STANDOFF / max(float(length(towards)), 1e-6))
+        gap[2] = towards[2]
+        turn = wrapped(np.arctan2(towards[1], towards[0]) - yaw_of(self.body.attitude))
+        self.command = np.append(self._belief_velocity + gap, np.clip(2 * turn, -1.5, 1.5))
