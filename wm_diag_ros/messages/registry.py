@@ -15,6 +15,7 @@ from wm_diag_ros.messages.adapters import (
     px4_commands,
     px4_local_position,
     px4_odometry,
+    table,
     trajectories,
     twists,
 )
@@ -32,6 +33,7 @@ _STATES: dict[str, SeriesAdapter] = {
     'px4_msgs/msg/VehicleLocalPosition': px4_local_position.state,
     'nav_msgs/msg/Odometry': poses.from_odometry,
     'geometry_msgs/msg/PoseStamped': poses.from_pose,
+    table.STATE: table.state,
 }
 _TARGETS: dict[str, SeriesAdapter] = {
     'geometry_msgs/msg/PointStamped': partial(points.target, 'point'),
@@ -45,6 +47,7 @@ SERIES_ADAPTERS: dict[Stream, dict[str, SeriesAdapter]] = {
     'landed': {
         'px4_msgs/msg/VehicleLandDetected': landed.from_px4,
         'mavros_msgs/msg/ExtendedState': landed.from_mavros,
+        table.LANDED: table.landed,
     },
     'target': _TARGETS,
     'target_truth': _TARGETS,
@@ -55,6 +58,7 @@ SERIES_ADAPTERS: dict[Stream, dict[str, SeriesAdapter]] = {
         'mavros_msgs/msg/AttitudeTarget': mavros_commands.attitude_target,
         'geometry_msgs/msg/TwistStamped': twists.from_twist_stamped,
         'geometry_msgs/msg/Twist': twists.from_twist,
+        table.COMMAND: table.command,
     },
     'mode': {
         'px4_msgs/msg/VehicleControlMode': px4_commands.obeys,

@@ -29,6 +29,7 @@ SETTING: dict[Role, str] = {
 _INTO_THE_AUTOPILOT = re.compile(r'/fmu/in/')
 _NOT_THE_VEHICLE = re.compile(
     r'setpoint|goal|target|waypoint|initialpose|reference|truth|/odometry/out$'
+    r'|^(vehicle_(visual|mocap)_odometry|estimator_|external_ins_)'
 )
 _THE_AUTOPILOTS_OWN = re.compile(
     r'(^|/)(vehicle_(odometry|local_position)(_v\d+)?|local_position/(odom|pose))$'

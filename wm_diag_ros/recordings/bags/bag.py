@@ -23,10 +23,11 @@ from wm_diag_ros.recordings.bags.storage import Channel, DamageError, Storage
 from wm_diag_ros.recordings.bags.timeline import Stretch, Timeline
 from wm_diag_ros.recordings.failures import explained
 from wm_diag_ros.recordings.recording import Recording, Topic
+from wm_diag_ros.settings import Settings
 
 
 @contextmanager
-def open_path(path: Path) -> Iterator[Recording]:
+def open_path(path: Path, settings: Settings) -> Iterator[Recording]:
     files = find_files(path)
     with ExitStack() as cleanup:
         parts = {}
