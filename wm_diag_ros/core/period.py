@@ -9,6 +9,7 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND, Ints
 
 _BLOCK = 32
+_FEWEST = 3
 _BEFORE_ANY = SECOND // 10
 
 
@@ -37,7 +38,8 @@ class Period:
         periods = after_blocks.repeat(_BLOCK)[: len(pool) + 1]
         if not self._medians:
             for count in range(max(known, 1), min(len(periods), _BLOCK)):
-                periods[count] = np.sort(pool[:count])[(count - 1) // 2]
+                median = np.sort(pool[:count])[count // 2]
+                periods[count] = median if count >= _FEWEST else max(median, _BEFORE_ANY)
         self._medians.extend(medians.tolist())
         self.current, self._open = int(periods[-1]), pool[closed:]
         return periods[known:-1]

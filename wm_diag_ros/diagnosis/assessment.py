@@ -95,7 +95,8 @@ def flight_problems(scorer: Scorer) -> list[Problem]:
             text = (
                 f"the {stream.replace('_', ' ')}'s velocity disagrees with its positions, which "
                 f'move {abs(ratio):.2g} times as far and {math.degrees(cmath.phase(ratio)):.0f} '
-                'degrees aside, so the baselines are wrong. Check state.twist_frame and the stamps'
+                'degrees aside, so the baselines are wrong. Either the estimator has failed, or '
+                'state.twist_frame or the stamps are wrong'
             )
             problems.append(Problem('error', text))
     if (estimator := describe_estimator(scorer)) and estimator.p95 > _ESTIMATOR_ASTRAY:

@@ -84,7 +84,7 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
         level: Level = 'stale' if given.window and not problems else 'warn'
         text = f'only {result.seconds_scored:.1f} s are scored; judging takes {needed:g} s'
         text = text if too_little else 'no rollout could be scored at its horizon'
-        problems.append(Problem(level, text + why))
+        problems.append(Problem(level, text + why * (2 * coverage.scored < coverage.received)))
     elif coverage.scored < limits.coverage * coverage.received:
         share = coverage.scored / coverage.received
         problems.append(Problem('warn', f'only {share:.0%} of the predictions are scored{why}'))

@@ -20,7 +20,7 @@ MODEL_ARGUMENT = {
 }
 
 
-def description(config: str, own: Mapping[str, tuple[str, str]], nodes: Nodes) -> Any:
+def description(config: str, own: Mapping[str, tuple[str | None, str]], nodes: Nodes) -> Any:
     """`own` maps further arguments to their default and their help."""
     default_file = Path(get_package_share_directory('wm_diag_ros'), 'config', config)
     arguments = {

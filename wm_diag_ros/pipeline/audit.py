@@ -101,8 +101,8 @@ def _refuse_if_no_flight(path: Path, intake: Intake, scorer: Scorer) -> None:
         )
     if log.breaks.invalid['state'] >= log.received['state']:
         raise InputError(
-            f'{path}: no state sample has a valid position in a known frame. Choose another '
-            'state.topic or, if PX4 leaves its frame unknown, set state.frame to ned.'
+            f'{path}: no state sample has a valid position: each is NaN, flagged invalid or in an '
+            'unknown frame. Choose another state.topic; for an unknown frame, set state.frame=ned.'
         )
 
 
@@ -114,6 +114,10 @@ def _report(
     notes = list(recording.notes)
     if not scorer.log.landed_known and not scorer.settings.state.score_on_ground:
         notes.append('There is no landed signal, so any time on the ground is scored too.')
+    settings = scorer.settings
+    has_columns = settings.state.columns or settings.state.truth_columns or settings.command.columns
+    if has_columns and not recording.format.lower().startswith('csv'):
+        notes.append('The settings for columns apply only to a CSV, and are not used here.')
     assessed = assess(scorer, problems)
     models = {name: one.result for name, one in assessed.items()}
     report = Report(

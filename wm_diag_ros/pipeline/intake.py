@@ -28,12 +28,13 @@ class Reader:
     optional: bool
     received: int = 0
     unusable: int = 0
+    undecodable: int = 0
     why: str = ''
     frame_id: str = ''
 
     def complaint(self) -> str:
         hint = ''
-        if self.use.type.startswith('px4_msgs/') and self.unusable == self.received:
+        if self.use.type.startswith('px4_msgs/') and self.undecodable == self.received:
             hint = ". px4_msgs is of another release than the autopilot's"
         return (
             f'{self.unusable} of {self.received} messages on {self.use.topic} '
@@ -94,6 +95,7 @@ class Intake:
 def _read_series(reader: Reader, stream: Stream, decoded: Decoded, inputs: Inputs) -> None:
     adapter = SERIES_ADAPTERS[stream][reader.use.type]
     reader.unusable += decoded.failures
+    reader.undecodable += decoded.failures
     reader.why = decoded.why or reader.why
     parts, orders = [], []
     for records in decoded.groups:

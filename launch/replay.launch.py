@@ -1,0 +1,33 @@
+"""Plays a bag to the monitor. Only what it reads is played, renamed, so no vehicle hears it."""
+
+from pathlib import Path
+
+from launch.actions import ExecuteProcess
+
+from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, monitor_and_model
+from wm_diag_ros.nodes.replay import plan_replay
+from wm_diag_ros.settings.files import load_settings
+
+
+def nodes(given):
+    settings = load_settings(Path(given['params_file']))
+    replay = plan_replay(Path(given['bag']).expanduser(), settings, given['namespace'])
+    command = ['ros2', 'bag', 'play', *replay.arguments, '--rate', given['rate']]
+    # The delay lets the monitor find the topics before the first message.
+    command += ['--delay', '2', *['--loop'] * (given['loop'].lower() == 'true')]
+    return [
+        *monitor_and_model(given, replay.settings),
+        ExecuteProcess(cmd=command, output='screen'),
+    ]
+
+
+def generate_launch_description():
+    arguments = {
+        'bag': (None, 'The folder of a ROS 2 bag'),
+        'rate': ('1.0', 'Speed of play'),
+        'loop': ('false', 'Start again at the end'),
+        'namespace': ('replay', 'Of the nodes and the played topics'),
+        'use_sim_time': ('true', 'Stamp the diagnostics by /clock'),
+        **MODEL_ARGUMENT,
+    }
+    return description('monitor.yaml', arguments, nodes)

@@ -1,0 +1,151 @@
+import math
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from support import flights, messages
+from support.graph import new_graph
+from support.ros import running
+
+# isort: split
+from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
+
+from wm_diag_ros.msg import Metrics, Prediction, Reacquisition
+
+NASTY = '=1+1</script><b>'
+SCENE = {'target.topic': 'sim/target', 'target.truth_topic': 'sim/target_truth', 'window': 2}
+
+
+@pytest.fixture
+def graph():
+    with new_graph() as made:
+        yield made
+
+
+class Flying:
+    """Publishes the known flight, and an oracle's predictions, as time passes."""
+
+    def __init__(self, graph):
+        self.odometry = graph.node.create_publisher(Odometry, 'odom', 100)
+        self.predictions = graph.node.create_publisher(Prediction, 'prediction', 100)
+        self.changes = {}
+        self.clock_offset = 0
+        self.predicting = True
+        self.seek(0)
+
+    def seek(self, step):
+        self._began, self.step = time.monotonic() - step / 50, step
+
+    def __call__(self):
+        while self.step < (time.monotonic() - self._began) * 50:
+            stamp, self.step = flights.START + self.step * 20_000_000, self.step + 1
+            topic = messages.odometry(np.array([stamp]))
+            self.odometry.publish(messages.encode(topic.kind, topic.values[0]))
+            if self.predicting:
+                header = messages.header(stamp + self.clock_offset)
+                values = messages.prediction(
+                    stamp, header=header, **{'model': NASTY, **self.changes}
+                )
+                self.predictions.publish(messages.encode('wm_diag_ros/msg/Prediction', values))
+
+
+def test_the_monitor_says_what_is_wrong_and_lives_on(graph):
+    monitor = graph.start('monitor', {'window': 2})
+    assert 'no publisher' in graph.status('monitor: inputs', 'stale').message
+    flying, model = Flying(graph), f'monitor: {NASTY} model'
+
+    flying.clock_offset = -77 * 10**9
+    graph.status(model, 'stale', 'clocks do not overlap', flying)
+    flying.clock_offset = 0
+    status = graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying)
+    assert float(status.values['value']) < 1e-6 < float(status.values['baseline'])
+    assert int(status.values['n']) > 0
+    assert '<' not in graph.raw_statuses[model].name
+
+    for changes, words in [
+        ({'position': [math.nan] * 90}, 'NaN or inf'),
+        ({'position': [1.0] * 4}, 'position has 4 numbers'),
+    ]:
+        flying.changes = changes
+        graph.status(model, 'error', words, flying)
+        flying.changes = {}
+    status = graph.status(model, 'ok', meanwhile=flying)
+    assert int(status.values['ever.non_finite']) > 0 < int(status.values['ever.malformed'])
+
+    assert graph.set_parameter('monitor', 'limits.d2.warn', 1).successful
+    assert 'Restart' in graph.set_parameter('monitor', 'horizon', 5).reason
+    flying.predicting = False
+    assert graph.status(f'monitor: {NASTY} D2', 'stale', 'no prediction', flying).values['n'] == '0'
+    graph.status(model, 'stale', 'odom has been silent')
+    assert monitor.exit_code is None
+
+
+def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
+    graph.start('monitor', {'window': 4})
+    flying, d2 = Flying(graph), f'monitor: {NASTY} D2'
+    flying.changes = {'climb': 0.01}
+    graph.status(d2, 'warn', meanwhile=flying)
+    graph.status(d2, 'stale', 'silent')
+    flying.seek(flying.step)
+    assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
+    flying.seek(flying.step - 40)
+    graph.pause(2, flying)
+    assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
+    assert graph.statuses['monitor: inputs'].values['breaks.clock_jump'] == '1'
+
+
+def test_several_models_on_simulated_time_and_a_fault_injected_while_they_run(graph):
+    scene = {**SCENE, 'use_sim_time': True}
+    graph.start('monitor', scene)
+    graph.start('sim', scene)
+    graph.start('model', {**scene, 'model.name': 'hold'}, name='still')
+    graph.start('model', {**scene, 'model.name': 'constant-velocity', 'model.label': '2nd try'})
+    metrics = graph.collect(Metrics, 'monitor/metrics/model_2nd_try')
+    occlusions = graph.collect(Reacquisition, 'monitor/reacquisition')
+    clock = graph.collect(Clock, '/clock')
+
+    graph.status('monitor: hold D2', 'warn')
+    graph.status('monitor: 2nd try D3', 'ok')
+    graph.status('monitor: 2nd try model', 'ok')
+    assert metrics[-1].d2 == approx(metrics[-1].d2_baseline)
+    assert metrics[-1].header.stamp.sec == approx(clock[-1].clock.sec, abs=1)
+    graph.wait(lambda: {one.model for one in occlusions} == {'hold', '2nd try'})
+    held = next(one for one in occlusions if one.model == 'hold')
+    assert (held.error, held.duration) == (approx(held.frozen), approx(1, abs=0.1))
+
+    assert graph.set_parameter('model', 'inject.drift', 0.01).successful
+    graph.status('monitor: 2nd try D1a', 'warn')
+
+
+@pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_every_node_cleanly(graph, number):
+    nodes = [graph.start(name, {'model.name': 'hold'}) for name in ('sim', 'model', 'monitor')]
+    graph.status('monitor: hold D1a')
+    for node in nodes:
+        assert node.stop(number) == 0
+        assert 'Traceback' not in node.output
+
+
+@pytest.mark.parametrize(
+    ('executable', 'parameters', 'words'),
+    [('monitor', {'horizont': 3}, "nearest is 'horizon'"), ('model', {}, 'Set model.name')],
+)
+def test_bad_settings_are_refused_at_the_start(executable, parameters, words):
+    with running(executable, parameters=parameters) as node:
+        assert node.wait() == 2
+    assert words in node.output
+    assert 'Traceback' not in node.output
+
+
+def test_the_nodes_need_nothing_that_rosdep_lacks(graph, tmp_path):
+    for library in ('rosbags', 'mcap', 'pandas', 'pyulog', 'torch', 'zstandard', 'lz4', 'plotly'):
+        (tmp_path / f'{library}.py').write_text('raise ImportError("only pip has this")')
+    env = {'PYTHONPATH': os.pathsep.join([str(tmp_path), os.environ.get('PYTHONPATH', '')])}
+    for name in ('sim', 'model', 'monitor'):
+        graph.start(name, {'model.name': 'constant-velocity', 'window': 2}, env=env)
+    assert float(graph.status('monitor: constant-velocity D2', 'ok').values['value']) > 0
