@@ -9,13 +9,15 @@ import click
 from wm_diag_ros.cli.audit import audit
 from wm_diag_ros.cli.demo import demo
 from wm_diag_ros.cli.info import info
+from wm_diag_ros.cli.latent import latent
 from wm_diag_ros.cli.selftest import selftest
+from wm_diag_ros.cli.trials import trials
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.version import VERSION
 
 
 @click.group(
-    commands=[audit, info, selftest, demo],
+    commands=[audit, info, selftest, trials, latent, demo],
     context_settings={'help_option_names': ['-h', '--help']},
 )
 @click.version_option(VERSION, prog_name='wm-diag')

@@ -1,0 +1,1 @@
+"""What a latent model knows and predicts, read through a frozen decoder."""
