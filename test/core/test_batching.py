@@ -19,7 +19,7 @@ from wm_diag_ros.diagnosis.assessment import describe_flight
 from wm_diag_ros.diagnosis.result import plain
 from wm_diag_ros.models import Rollout
 from wm_diag_ros.models.baselines import ConstantVelocity
-from wm_diag_ros.models.faults import Jitter
+from wm_diag_ros.models.faults.errors import Jitter
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings.keys import from_keys
 

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wm_diag_ros.cli.options import PATH, output_options, print_json, settings_options, working
+from wm_diag_ros.cli.options import (
+    PATH,
+    exit_code,
+    fail_on_option,
+    output_options,
+    print_json,
+    settings_options,
+    working,
+)
 from wm_diag_ros.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,17 +33,11 @@ FILES = ('predictions.csv', 'report.json')
     'models',
     multiple=True,
     metavar='M',
-    help='Run this model: hold, constant-velocity, package.module:Name or file.py:Name.',
+    help='Run this model: hold, constant-velocity, physics, module:Name, file.py:Name or a fit.',
 )
 @settings_options
 @output_options
-@click.option(
-    '--fail-on',
-    type=click.Choice(['warn', 'error']),
-    default='error',
-    show_default=True,
-    help='The lowest level that exits with 1.',
-)
+@fail_on_option
 def audit(
     recordings: tuple[Path, ...],
     models: tuple[str, ...],
@@ -54,8 +56,7 @@ def audit(
 
     report = run_audit(recordings, load_settings(config, assignments), models, out, force=force)
     show(report, as_json=as_json)
-    failing = ('warn', 'error', 'stale') if fail_on == 'warn' else ('error', 'stale')
-    return int(report.level in failing or bool(report.missing))
+    return exit_code(report.level, fail_on) or int(bool(report.missing))
 
 
 def run_audit(
@@ -82,7 +83,7 @@ def run_audit(
     for path in recordings:
         with working(path.name) as progress:
             runners = [
-                Runner(name, with_faults(load_model(name, settings), settings.inject))
+                Runner(name, with_faults(load_model(name, settings), settings))
                 for name in dict.fromkeys(names)
             ]
             one = pipeline.audit(

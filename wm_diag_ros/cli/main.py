@@ -8,8 +8,10 @@ import click
 
 from wm_diag_ros.cli.audit import audit
 from wm_diag_ros.cli.demo import demo
+from wm_diag_ros.cli.fit import fit
 from wm_diag_ros.cli.info import info
 from wm_diag_ros.cli.latent import latent
+from wm_diag_ros.cli.probe import probe
 from wm_diag_ros.cli.selftest import selftest
 from wm_diag_ros.cli.trials import trials
 from wm_diag_ros.errors import InputError
@@ -17,7 +19,7 @@ from wm_diag_ros.version import VERSION
 
 
 @click.group(
-    commands=[audit, info, selftest, trials, latent, demo],
+    commands=[audit, info, probe, fit, selftest, trials, latent, demo],
     context_settings={'help_option_names': ['-h', '--help']},
 )
 @click.version_option(VERSION, prog_name='wm-diag')

@@ -37,6 +37,19 @@ def output_options(command: Command) -> Command:
     return command
 
 
+fail_on_option = click.option(
+    '--fail-on',
+    type=click.Choice(['warn', 'error']),
+    default='error',
+    show_default=True,
+    help='The lowest level that exits with 1.',
+)
+
+
+def exit_code(level: str, fail_on: str) -> int:
+    return int(level in ('error', 'stale', fail_on))
+
+
 def print_json(result: Any) -> None:
     from wm_diag_ros.report.folder import as_json
 

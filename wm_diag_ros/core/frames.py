@@ -109,3 +109,9 @@ def mean_attitude(samples: Floats, axis: int) -> Floats:
 
 def _same_side(quaternion: Floats, reference: Floats) -> Floats:
     return quaternion * np.copysign(1, dot(quaternion, reference))[..., None]
+
+
+def turned(vector: Floats, yaw_rad: Floats | float) -> Floats:
+    """About the vertical."""
+    cos, sin, x, y = np.cos(yaw_rad), np.sin(yaw_rad), vector[..., 0], vector[..., 1]
+    return np.stack(np.broadcast_arrays(cos * x - sin * y, sin * x + cos * y, vector[..., 2]), -1)

@@ -31,11 +31,10 @@ def join(parts: Sequence[T]) -> T:
     first = parts[0]
     if len(parts) == 1:
         return first
-    return type(first)(
-        **{
-            name: np.concatenate([getattr(part, name) for part in parts])
-            if isinstance(value, np.ndarray)
-            else value
-            for name, value in vars(first).items()
-        }
-    )
+    fields = dict(vars(first))
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray):
+            fields[name] = np.concatenate([getattr(part, name) for part in parts])
+        elif isinstance(value, Table):
+            fields[name] = join([getattr(part, name) for part in parts])
+    return type(first)(**fields)

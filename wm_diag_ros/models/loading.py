@@ -8,39 +8,50 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.baselines import ConstantVelocity, Hold
 from wm_diag_ros.models.checking import ModelError, check_attributes, describe_failure
 from wm_diag_ros.models.interface import Model
+from wm_diag_ros.models.physics import Physics
 from wm_diag_ros.settings import Settings
 
 BUILT_IN: dict[str, Callable[[Settings], Model]] = {
     'hold': lambda settings: Hold(settings.model.dt),
     'constant-velocity': lambda settings: ConstantVelocity(settings.model.dt),
+    'physics': lambda settings: Physics(settings, **settings.model.args),
 }
 
 
 def load_model(name: str, settings: Settings) -> Model:
-    if built_in := BUILT_IN.get(name.lower().replace('_', '-')):
-        return built_in(settings)
+    built_in = BUILT_IN.get(name.lower().replace('_', '-'))
+    if not built_in and Path(name).is_file() and not name.endswith('.py'):
+        from wm_diag_ros.models.fitted_file import load_fitted
+
+        return load_fitted(Path(name))
     where, colon, attribute = name.rpartition(':')
-    if not colon:
+    if not (colon or built_in):
         nearest = difflib.get_close_matches(name, BUILT_IN, n=1)
         raise InputError(
             f"There is no model '{name}'. "
             + (f"Did you mean '{nearest[0]}'? " if nearest else '')
-            + f'Use {", ".join(BUILT_IN)}, package.module:Name or file.py:Name.'
+            + f'Use {", ".join(BUILT_IN)}, package.module:Name, file.py:Name, or a file from `fit`.'
         )
     try:
-        model: Model = getattr(_import(where), attribute)(**settings.model.args)
+        model: Any = (
+            built_in(settings)
+            if built_in
+            else getattr(_import(where), attribute)(**settings.model.args)
+        )
+        if callable(getattr(model, 'eval', None)) and hasattr(model, 'training'):
+            model.eval()  # a torch module starts with dropout and batch statistics on
         check_attributes(model)
     except ModelError as error:
         raise InputError(f"The model '{name}' {error}.") from error
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load the model '{name}': {describe_failure(error)}") from error
-    return model
+    return cast(Model, model)
 
 
 def _import(where: str) -> Any:

@@ -9,6 +9,7 @@ from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.frames import yaw_of
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, Conditioning
 from wm_diag_ros.models.interface import Model, Query
+from wm_diag_ros.world.obstacles import boxes
 
 
 def query_at(
@@ -46,7 +47,7 @@ def query_at(
         past_actions=past_actions,
         target_position=np.where(in_sight[..., None], sighting.position, np.nan),
         actions=actions,
-        obstacles=np.empty((len(stamp), 0, 7)),
+        obstacles=boxes(flight.settings.obstacles)[None].repeat(len(stamp), axis=0),
         rng=rng,
         stamp=stamp,
         sighting=flight.target.sighting(stamp),

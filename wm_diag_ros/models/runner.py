@@ -41,7 +41,7 @@ class Runner:
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
         try:
             for first in range(0, len(starts), rows):
-                yield from self._run(flight, starts[first : first + rows])
+                yield from self.run(flight, starts[first : first + rows])
         except ModelError as error:
             raise InputError(f"The model '{self.source.model}' {error}.") from error
 
@@ -59,7 +59,7 @@ class Runner:
         starts: Ints = first + np.flatnonzero(slot[1:] != slot[:-1])
         return starts
 
-    def _run(self, flight: Flight, starts: Ints) -> Iterator[Predictions | Skipped]:
+    def run(self, flight: Flight, starts: Ints) -> Iterator[Predictions | Skipped]:
         query, commanded = query_at(flight, starts, self.model, self.source.conditioning, self.rng)
         if not commanded.all():
             yield Skipped(self.source, self.model.dt, query.stamp[~commanded])

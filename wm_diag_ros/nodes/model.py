@@ -55,7 +55,7 @@ class Behaviour:
         settings, messages = self._parameters.settings, self._listener.drain()
         if self._state_changes != self._listener.state_changes:
             self._state_changes, self._follower = self._listener.state_changes, Follower(settings)
-        self._runner.model = with_faults(self._model, settings.inject)
+        self._runner.model = with_faults(self._model, settings)
         for _ in self._follower.feed(self._listener.intake.convert(messages)):
             flight = self._follower.flight
             try:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.topics import SETTING, choose
+from wm_diag_ros.recordings.bags.metadata import METADATA, read_metadata
+from wm_diag_ros.recordings.bags.storage import DamageError
 from wm_diag_ros.settings import Settings
 
 
@@ -42,13 +42,8 @@ def plan_replay(bag: Path, settings: Settings, namespace: str) -> Replay:
 def _recorded_types(bag: Path) -> dict[str, str]:
     """From the metadata, which needs no library that rosdep lacks."""
     try:
-        metadata = yaml.safe_load((bag / 'metadata.yaml').read_bytes())
-        return {
-            entry['topic_metadata']['name']: entry['topic_metadata']['type']
-            for entry in metadata['rosbag2_bagfile_information']['topics_with_message_count']
-            if entry['message_count']
-        }
-    except (OSError, yaml.YAMLError, KeyError, TypeError) as error:
+        return {one.name: one.type for one in read_metadata(bag / METADATA).topics if one.count}
+    except (OSError, DamageError) as error:
         raise InputError(
             f'{bag} is not a bag folder with a readable metadata.yaml. `ros2 bag reindex` writes '
             'one; `wm-diag audit` needs none.'

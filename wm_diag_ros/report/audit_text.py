@@ -25,7 +25,10 @@ def show_report(out: Console, report: Report) -> None:
     if report.flight:
         rows += flight_rows(report.flight, report.breaks)
     injected = {k: v for k, v in report.settings.items() if k.startswith('inject.') and v}
-    rows += [('injected', f'{key.partition(".")[2]} {size:g}') for key, size in injected.items()]
+    rows += [
+        ('injected', key.partition('.')[2] + ('' if size is True else f' {size:g}'))
+        for key, size in injected.items()
+    ]
     rows += [('note', note) for note in report.notes]
     if not report.models:
         rows += [(level_text(problem.level), problem.text) for problem in report.problems]

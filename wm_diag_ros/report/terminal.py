@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wm_diag_ros.core.breaks import Break
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.result import FlightResult, Level
 
 _STYLES = {'ok': 'green', 'warn': 'bold yellow', 'error': 'bold red', 'stale': 'bold magenta'}
@@ -57,6 +58,17 @@ def labelled(rows: Iterable[tuple[str | Text, str]]) -> Table:
     for row in rows:
         grid.add_row(*row)
     return grid
+
+
+def finding_rows(findings: Sequence[Finding]) -> list[tuple[str | Text, str]]:
+    rows: list[tuple[str | Text, str]] = []
+    for fault in dict.fromkeys(finding.fault for finding in findings):
+        same = [finding for finding in findings if finding.fault == fault]
+        evidence = '\n'.join(finding.evidence for finding in same)
+        rows.append(
+            (Text(fault, 'bold'), f'{evidence}\nFamily: {same[0].family}. {same[0].advice}')
+        )
+    return rows
 
 
 def flight_rows(flight: FlightResult, breaks: Sequence[Break]) -> list[tuple[str | Text, str]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import difflib
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, get_args, get_origin
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.settings.schema import Limit, Settings
+from wm_diag_ros.settings.schema import MAX_OBSTACLES, Limit, Settings
 from wm_diag_ros.settings.values import convert
 
 _ROS_OWN = ('use_sim_time', 'start_type_description_service', 'qos_overrides')
@@ -39,21 +40,24 @@ def from_keys(keys: Mapping[str, Any], base: Settings | None = None) -> Settings
                 f'limits.{name}.warn ({limit.warn}) is above limits.{name}.error ({limit.error}). '
                 'Swap them.'
             )
+    if len(settings.obstacles) > MAX_OBSTACLES:
+        raise InputError(f'There are over {MAX_OBSTACLES} obstacles. Keep those near the flight.')
+    for name, obstacle in settings.obstacles.items():
+        if (len(obstacle.center), len(obstacle.size)) != (3, 3):
+            raise InputError(f'obstacles.{name} needs a center and a size of three numbers each.')
     return settings
 
 
 def is_key(key: str) -> bool:
-    key = key.lower()
-    return any(
-        key == known or (known.endswith('.NAME') and key.startswith(known[:-4]))
-        for known in known_keys()
-    )
+    return any(fnmatchcase(key.lower(), known.replace('NAME', '*')) for known in known_keys())
 
 
 def known_keys(group: Any = Settings, prefix: str = '') -> Iterator[str]:
     for field in dataclasses.fields(group):
         if dataclasses.is_dataclass(field.type):
             yield from known_keys(field.type, f'{prefix}{field.name}.')
+        elif get_origin(field.type) is dict and dataclasses.is_dataclass(get_args(field.type)[1]):
+            yield from known_keys(get_args(field.type)[1], f'{prefix}{field.name}.NAME.')
         else:
             yield prefix + field.name + ('.NAME' if get_origin(field.type) is dict else '')
 
@@ -66,7 +70,11 @@ def _with(group: Any, path: list[str], key: str, value: Any) -> Any:
         return group  # a heading whose entries are all commented out
     if kind is None or nested != bool(rest):
         raise InputError(f"'{key}' is not a setting. The nearest is '{_nearest(key)}'.")
-    if get_origin(kind) is dict:
+    if get_origin(kind) is dict and dataclasses.is_dataclass(entry := get_args(kind)[1]):
+        named = getattr(group, name)
+        blank: Any = entry
+        value = {**named, rest[0]: _with(named.get(rest[0], blank()), rest[1:] or [''], key, value)}
+    elif get_origin(kind) is dict:
         value = {**getattr(group, name), '.'.join(rest): convert(key, value, get_args(kind)[1])}
     elif nested:
         value = _with(getattr(group, name), rest, key, value)

@@ -8,6 +8,7 @@ MAX_STEPS = 2000
 MAX_SAMPLES = 1024
 MAX_SPAN = 120
 """Seconds from the start of a rollout to its last step."""
+MAX_OBSTACLES = 256
 MIN_DT = 1e-4
 
 
@@ -55,6 +56,7 @@ class Target:
     axes: Frame = 'auto'
     min_occlusion: Annotated[float, Range(0, 10)] = 0.5
     guard: Seconds = 0.0
+    max_range: Annotated[float, Range(0.1, 1e5)] = 10.0
     velocity_window: Seconds = 1.0
 
 
@@ -80,6 +82,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Vehicle:
+    radius: Annotated[float, Range(0.01, 10)] = 0.25
     hover_thrust: Annotated[float, Range(0.05, 0.95)] = 0.5
     max_speed: Annotated[float, Range(0.1, 200)] = 12.0
     max_acceleration: Annotated[float, Range(0.1, 200)] = 15.0
@@ -90,7 +93,34 @@ class Vehicle:
 class Inject:
     drift: Annotated[float, Range(-100, 100)] = 0.0
     jitter: Annotated[float, Range(0, 100)] = 0.0
+    acceleration_bias: Annotated[float, Range(-100, 100)] = 0.0
+    scale: Annotated[float, Range(-1, 100)] = 0.0
+    time_offset: Annotated[float, Range(-10, 10)] = 0.0
+    frame: bool = False
     forget: Fraction = 0.0
+    through_walls: bool = False
+    through_ground: bool = False
+    swerve: bool = False
+    doom: bool = False
+    keep_target: bool = False
+    ignore_commands: bool = False
+    ignore_velocity: bool = False
+    degrees: bool = False
+    position_bound: bool = False
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    center: tuple[Annotated[float, Range(-1e7, 1e7)], ...] = ()
+    size: tuple[Annotated[float, Range(1e-3, 1e6)], ...] = ()
+    yaw: Annotated[float, Range(-2 * math.pi, 2 * math.pi)] = 0.0
+
+
+@dataclass(frozen=True)
+class Probe:
+    service: str = 'world_model/rollout'
+    period: Annotated[float, Range(0, 86400)] = 30.0
+    timeout: Annotated[float, Range(0.1, 600)] = 10.0
 
 
 @dataclass(frozen=True)
@@ -136,6 +166,8 @@ class Settings:
     command: Command = Command()
     model: Model = field(default_factory=Model)
     vehicle: Vehicle = Vehicle()
+    obstacles: dict[str, Obstacle] = field(default_factory=dict)
+    probe: Probe = Probe()
     inject: Inject = Inject()
     limits: Limits = Limits()
     require: Require = Require()

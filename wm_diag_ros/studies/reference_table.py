@@ -19,7 +19,8 @@ from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import assess
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Level
 from wm_diag_ros.models import Model, Query, Rollout
-from wm_diag_ros.models.faults import FAULTS, Forget
+from wm_diag_ros.models.faults import FAULTS
+from wm_diag_ros.models.faults.errors import Forget
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings.keys import from_keys
 
@@ -127,7 +128,7 @@ def reference_table(progress: Callable[[int, int], None] | None = None) -> list[
 
 def _faulty(scene: _Scene, fault: str, size: float) -> Model:
     if fault == 'forget':
-        return Forget(scene, size, scene.believed)
+        return Forget(scene, size, hidden=scene.believed)
     return FAULTS[fault](scene, size) if size else scene
 
 

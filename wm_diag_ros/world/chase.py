@@ -7,6 +7,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.frames import length, wrapped, yaw_of
 from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.schema import Obstacle
+from wm_diag_ros.world.obstacles import GROUND, boxes, distance
 from wm_diag_ros.world.quadrotor import Body, follow_velocity, step
 
 DT = 0.01
@@ -14,6 +16,8 @@ _STEPS_A_FRAME = 4
 _RADIUS = 10.0
 _SPEED = 2.0
 _STANDOFF = 2.5
+WALL = Obstacle(center=(0.0, 11.5, 2.0), size=(8.0, 0.4, 4.0))
+"""Just outside the target's circle. Obstacles in the settings replace it."""
 
 
 class Chase:
@@ -24,6 +28,8 @@ class Chase:
         """World velocity and yaw rate, in force from now."""
         self.observation: Floats | None = None
         """The detector's output on this step, if it has one."""
+        self.crashed = False
+        self._solids = np.vstack([boxes(settings.obstacles or {'wall': WALL}), GROUND])
         self._settings = settings
         self._rng = np.random.default_rng(settings.sim.seed)
         self._belief, self._belief_velocity = self.target, np.zeros(3)
@@ -46,7 +52,9 @@ class Chase:
 
     def advance(self) -> None:
         vehicle = self._settings.vehicle
-        self.body = step(self.body, follow_velocity(self.body, self.command, vehicle), DT, vehicle)
+        moved = step(self.body, follow_velocity(self.body, self.command, vehicle), DT, vehicle)
+        self.crashed |= bool(distance(moved.position, self._solids) < vehicle.radius)
+        self.body = self.body._replace(velocity=np.zeros(3)) if self.crashed else moved
         self.steps += 1
         self._belief = self._belief + self._belief_velocity * DT
         self.observation = None

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.frames import (
     cross,
     dot,
@@ -16,10 +18,13 @@ from wm_diag_ros.core.frames import (
     multiply,
     rotate,
     unit,
+    wrapped,
+    yaw_of,
 )
 from wm_diag_ros.settings.schema import Vehicle
 
 GRAVITY = 9.81
+LONGEST_STEP = 0.02
 UP = np.array([0.0, 0, 1])
 
 # Gains and rates are in 1/s, and near those of a stock PX4 multicopter.
@@ -27,6 +32,8 @@ _DRAG = 0.15
 _RATE_LOOP = 30.0
 _ATTITUDE_GAIN = 8.0
 _VELOCITY_GAIN = 2.5
+POSITION_GAIN = 1.0
+_HEADING_GAIN = 2.5
 
 
 class Body(NamedTuple):
@@ -66,6 +73,28 @@ def follow_velocity(body: Body, command: Floats, vehicle: Vehicle) -> Floats:
     turn = _ATTITUDE_GAIN * cross(axis, unit(force)) + command[..., 3:] * UP
     thrust = lift / np.maximum(dot(axis, UP), 0.3)[..., None] * vehicle.hover_thrust / GRAVITY
     return np.concatenate([thrust, rotate(inverse(body.attitude), turn)], axis=-1)
+
+
+def follow(body: Body, command: Floats, space: ActionSpace, vehicle: Vehicle) -> Floats:
+    """The thrust and rates for a command of any standard action space."""
+    if space == 'body_rate':
+        return command
+    if space == 'position':
+        turn = _HEADING_GAIN * wrapped(command[..., 3] - yaw_of(body.attitude))
+        towards = POSITION_GAIN * (command[..., :3] - body.position)
+        command = np.concatenate([towards, turn[..., None]], axis=-1)
+    return follow_velocity(body, command, vehicle)
+
+
+def fly(body: Body, actions: Floats, space: ActionSpace, dt: float, vehicle: Vehicle) -> Body:
+    """Through empty space, on (batch, steps, 4) commands. Returns (batch, steps, width) arrays."""
+    substeps = math.ceil(dt / LONGEST_STEP - 1e-9)
+    path = []
+    for command in actions.transpose(1, 0, 2):
+        for _ in range(substeps):
+            body = step(body, follow(body, command, space, vehicle), dt / substeps, vehicle)
+        path.append(body)
+    return Body(*(np.stack(arrays, axis=1) for arrays in zip(*path, strict=True)))
 
 
 def _at_most(vector: Floats, limit: float | Floats) -> Floats:

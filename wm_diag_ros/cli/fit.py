@@ -1,0 +1,69 @@
+"""`wm-diag fit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wm_diag_ros.cli.options import PATH, print_json, settings_options, working
+from wm_diag_ros.errors import InputError
+
+_MOST_EXAMPLES = 60_000
+
+
+@click.command(short_help='Learn a small model from recordings, to have one to examine.')
+@click.argument('recordings', nargs=-1, required=True, type=PATH, metavar='RECORDING...')
+@click.option('--out', type=PATH, required=True, metavar='FILE', help='Where to write the model.')
+@click.option('--force', is_flag=True, help='Replace that file.')
+@click.option(
+    '--action-space',
+    type=click.Choice(['velocity', 'position', 'body_rate', 'custom', 'none']),
+    default='velocity',
+    show_default=True,
+    help='The commands that were flown.',
+)
+@click.option('--seed', type=click.IntRange(0, 2**32), default=0, show_default=True)
+@click.option('--json', 'as_json', is_flag=True, help='Print the result as JSON.')
+@settings_options
+def fit(
+    recordings: tuple[Path, ...],
+    out: Path,
+    force: bool,
+    action_space: Any,
+    seed: int,
+    as_json: bool,
+    config: Path | None,
+    assignments: tuple[str, ...],
+) -> None:
+    """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
+    from wm_diag_ros.core.table import join
+    from wm_diag_ros.models.fitted_file import HISTORY, require_torch, save_fitted
+    from wm_diag_ros.pipeline.examples import Shape, examples
+    from wm_diag_ros.report.folder import check_folder
+    from wm_diag_ros.settings.files import load_settings
+
+    settings = load_settings(config, assignments)
+    if out.is_dir() or out.resolve() in [path.resolve() for path in recordings]:
+        raise InputError(f'{out} is a folder or a recording. --out takes a new file.')
+    check_folder(out.parent, [out.name], recordings, force=force)
+    require_torch()
+    from wm_diag_ros.models.training import train
+
+    shape, most = Shape(settings.model.dt, HISTORY, action_space), _MOST_EXAMPLES // len(recordings)
+    with working('reading') as progress:
+        parts = [examples(path, settings, shape, most, progress) for path in recordings]
+    if len({part.query.actions.shape[2] for part in parts}) > 1:
+        raise InputError('The recordings differ in their commands. Fit on those of one kind.')
+    data = join(parts)
+    with working('training') as progress:
+        model, error = train(data.query, data.position, shape.dt, action_space, seed, progress)
+    save_fitted(model, out)
+    if as_json:
+        print_json({'format': 1, 'file': str(out), 'examples': len(data), 'training_error': error})
+    else:
+        click.echo(
+            f'Fitted on {len(data):,} starts; its error on them is {error:.3g} m at the horizon.\n'
+            f'Judge it on another flight: wm-diag audit RECORDING --model {out}'
+        )

@@ -1,0 +1,59 @@
+"""`wm-diag probe`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from wm_diag_ros.cli.options import (
+    PATH,
+    exit_code,
+    fail_on_option,
+    output_options,
+    print_json,
+    settings_options,
+    working,
+)
+
+
+@click.command(short_help='Ask a model "what if?", with commands that must fail.')
+@click.argument('recording', type=PATH, required=False)
+@click.option('--model', 'name', required=True, metavar='M', help='As for audit.')
+@settings_options
+@output_options
+@fail_on_option
+def probe(
+    recording: Path | None,
+    name: str,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+    out: Path | None,
+    force: bool,
+    fail_on: str,
+) -> int:
+    """Run the six probes on a model, from the states of RECORDING or from a default set."""
+    from wm_diag_ros.models.faults import with_faults
+    from wm_diag_ros.models.loading import load_model
+    from wm_diag_ros.pipeline import probing
+    from wm_diag_ros.report import folder
+    from wm_diag_ros.settings.files import load_settings
+
+    settings = load_settings(config, assignments)
+    if out:
+        folder.check_folder(out, ['probes.json'], [recording] if recording else [], force=force)
+    with working('probe') as progress:
+        model = with_faults(load_model(name, settings), settings)
+        probed = probing.probe(name, model, settings, recording, progress)
+    report = {**probed.report(), 'recording': recording and str(recording)}
+    if out:
+        folder.write_folder(out, {'probes.json': lambda file: file.write(folder.as_json(report))})
+    if as_json:
+        print_json(report)
+    else:
+        from wm_diag_ros.report.probe_text import show_probes
+        from wm_diag_ros.report.terminal import console
+
+        show_probes(console(), probed)
+    return exit_code(probed.level, fail_on)

@@ -1,0 +1,101 @@
+"""The faults that can be named, their families, and the repair that fits each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Family = Literal['representation', 'dynamics', 'decision', 'interface']
+
+_FAULTS: dict[str, tuple[Family, str]] = {
+    'drift': (
+        'dynamics',
+        'The transition has a constant bias. Check the mean that its outputs are normalised by, '
+        'and train on rollouts of several steps.',
+    ),
+    'jitter': (
+        'dynamics',
+        'The transition is noisy. Average several samples, lower the sampling temperature, or '
+        'predict velocity and integrate it.',
+    ),
+    'acceleration_bias': (
+        'dynamics',
+        'A force is wrong. Check mass, hover thrust and gravity, or let the model estimate wind.',
+    ),
+    'scale': (
+        'dynamics',
+        'Displacements are scaled. Check dt, and the deviation that its outputs are normalised by.',
+    ),
+    'optimistic': (
+        'dynamics',
+        'It has not learned what failure looks like. Train on crashes and near misses, from '
+        'simulation if need be, or add contact physics. Until then, check plans outside the model.',
+    ),
+    'pessimistic': (
+        'dynamics',
+        'It cries wolf, so a planner will freeze. Add near misses that end well to the training '
+        'data, and recalibrate its failure probability.',
+    ),
+    'forget': (
+        'representation',
+        "Its state loses the hidden target. Give it a memory, or train it to predict the target's "
+        'position through occlusions.',
+    ),
+    'velocity_blind': (
+        'representation',
+        'Its state lacks velocity. Feed it velocity or several frames, or add a task that predicts '
+        'velocity.',
+    ),
+    'action_blind': (
+        'representation',
+        'It predicts without its commands. Train on more varied commands, or add a task that '
+        'recovers the command from two states.',
+    ),
+    'position_bound': (
+        'representation',
+        'It has learned the place, not the motion. Give it positions relative to the vehicle, and '
+        'move and turn the training flights at random.',
+    ),
+    'objective': (
+        'decision',
+        "More accuracy will not help. Change the planner's objective, or replan sooner.",
+    ),
+    'time_offset': (
+        'interface',
+        'Stamp each prediction with the stamp of its starting state, and begin at step 1. For a '
+        'Path, check prediction.first_step. prediction.time_offset corrects a known lag.',
+    ),
+    'frame': (
+        'interface',
+        'Publish in the frame of the state. For NED, end the frame_id in _ned or set '
+        'prediction.frame.',
+    ),
+    'action_units': (
+        'interface',
+        'Commands are SI: metres, radians and seconds, world ENU, body FLU. Convert them to what '
+        'the model was trained on.',
+    ),
+}
+
+
+@dataclass
+class Finding:
+    fault: str
+    family: Family
+    evidence: str
+    advice: str
+    size: float | None = None
+    unit: str | None = None
+    axis: list[float] | None = None
+    """A unit vector, ENU."""
+    share: float | None = None
+    """Of the squared error at the horizon; for `time_offset` at step 1, for `forget` in D3."""
+    since: float | None = None
+    """Seconds of flight time, if it began in mid-flight."""
+
+    @classmethod
+    def of(
+        cls, fault: str, evidence: str, size: float | None = None, unit: str | None = None
+    ) -> Finding:
+        family, advice = _FAULTS[fault]
+        return cls(fault, family, evidence, advice, size, unit)

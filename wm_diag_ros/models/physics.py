@@ -1,0 +1,69 @@
+"""The `physics` model: the reference quadrotor, which stops where it hits something."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wm_diag_ros.core.commands import STANDARD_SPACES, ActionSpace
+from wm_diag_ros.core.frames import length
+from wm_diag_ros.models.checking import ModelError
+from wm_diag_ros.models.interface import Query, Rollout
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.world.obstacles import GROUND, away, distance, offsets, swept_distance, with_ground
+from wm_diag_ros.world.quadrotor import Body, fly
+
+_LEVEL = np.array([0.0, 0, 0, 1])
+
+
+def present_body(query: Query) -> Body:
+    """What the state does not say is taken as level and not turning."""
+    attitude = query.orientation_xyzw[:, -1]
+    attitude = np.where(np.isnan(attitude), _LEVEL, attitude)
+    rate = np.nan_to_num(query.angular_velocity[:, -1])
+    return Body(query.position[:, -1], query.velocity[:, -1], attitude, rate)
+
+
+class Physics:
+    history = 1
+
+    def __init__(self, settings: Settings, action_space: ActionSpace = 'velocity') -> None:
+        if action_space not in STANDARD_SPACES:
+            raise ModelError(f'takes an action_space of: {", ".join(STANDARD_SPACES)}')
+        self.dt = settings.model.dt
+        self.action_space = action_space
+        self._vehicle = settings.vehicle
+        self._max_range = settings.target.max_range
+
+    def rollout(self, query: Query) -> Rollout:
+        start, radius = present_body(query), self._vehicle.radius
+        path = fly(start, query.actions, self.action_space, self.dt, self._vehicle)
+        solids = with_ground(query.obstacles)
+        # An estimate that starts inside something, or below z = 0, shows that it is not there.
+        solids[length(offsets(start.position, solids)) < radius] = GROUND[0] - [
+            0,
+            0,
+            1e7,
+            0,
+            0,
+            0,
+            0,
+        ]
+        hit = np.maximum.accumulate(
+            swept_distance(start.position, path.position, solids) < radius, 1
+        )
+
+        rows = np.flatnonzero(hit[:, -1])
+        first = hit[rows].argmax(axis=1)
+        last_free = np.where(
+            first[:, None] > 0, path.position[rows, first - 1], start.position[rows]
+        )
+        gap = distance(last_free, solids[rows]) - radius
+        touching = last_free - away(last_free, solids[rows]) * gap[:, None]
+        stuck = Body(touching, 0 * touching, path.attitude[rows, first], 0 * touching)
+        for array, value in zip(path, stuck, strict=True):
+            array[rows] = np.where(hit[rows, :, None], value[:, None], array[rows])
+
+        target = query.sighting.line_over(self.dt * np.arange(1, query.steps + 1, dtype=np.float64))
+        lost = length(target - path.position) > self._max_range
+        failed = (hit | lost)[..., None].astype(np.float64)
+        return Rollout(*path, target_position=target, failure_probability=failed)

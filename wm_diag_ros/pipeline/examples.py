@@ -1,0 +1,80 @@
+"""Moments of a recorded flight, as a model would be asked about them, with what followed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import Floats, Ints, nanoseconds
+from wm_diag_ros.core.commands import ActionSpace
+from wm_diag_ros.core.flight import Flight
+from wm_diag_ros.core.inputs import Predictions, Skipped
+from wm_diag_ros.core.reference import Reference
+from wm_diag_ros.core.table import Table, join
+from wm_diag_ros.diagnosis.reasons import explain
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.models.interface import Query, Rollout
+from wm_diag_ros.models.queries import query_at
+from wm_diag_ros.models.runner import Runner
+from wm_diag_ros.pipeline.audit import Progress, audit
+from wm_diag_ros.settings import Settings
+
+
+class Shape(NamedTuple):
+    """Of the model that the examples are for."""
+
+    dt: float
+    history: int
+    action_space: ActionSpace
+
+    def rollout(self, query: Query) -> Rollout:
+        raise NotImplementedError
+
+
+@dataclass
+class Examples(Table):
+    query: Query
+    position: Floats
+    velocity: Floats
+    """(B, H, 3), as they really went on."""
+
+
+class _Collector(Runner):
+    """Keeps every start; once there are too many, every second, then every fourth."""
+
+    def __init__(self, shape: Shape, most: int) -> None:
+        super().__init__('examples', shape)
+        self.parts: list[Examples] = []
+        self._most, self._stride, self._seen = most, 1, 0
+
+    def run(self, flight: Flight, starts: Ints) -> Iterator[Predictions | Skipped]:
+        self._seen += len(starts)
+        starts = starts[(self._seen - len(starts)) % self._stride :: self._stride]
+        if not len(starts):
+            return iter(())
+        query, usable = query_at(flight, starts, self.model, 'executed', self.rng)
+        times = query.stamp[:, None] + nanoseconds(self.model.dt) * np.arange(1, query.steps + 1)
+        truth = Reference(flight, query.stamp)
+        usable &= times[:, -1] <= np.minimum(
+            truth.unbroken_until, flight.airborne_until(query.stamp)
+        )
+        at = truth.bracket(times)
+        self.parts.append(Examples(query, truth.position(at), truth.velocity(at))[usable])
+        if sum(map(len, self.parts)) > self._most:
+            self.parts, self._stride = [join(self.parts)[::2]], 2 * self._stride
+        return iter(())
+
+
+def examples(
+    path: Path, settings: Settings, shape: Shape, most: int, progress: Progress | None = None
+) -> Examples:
+    collector = _Collector(shape, most)
+    audit(path, settings, [collector], progress=progress)
+    if not sum(map(len, collector.parts)):
+        why = '' if shape.action_space == 'none' else f' Most likely, {explain("no_command", 0)}.'
+        raise InputError(f'{path} has no unbroken stretch of flight as long as the horizon.{why}')
+    return join([part for part in collector.parts if len(part)])

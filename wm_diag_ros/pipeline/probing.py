@@ -1,0 +1,57 @@
+"""Probes a model that is at hand."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.models.checking import ModelError
+from wm_diag_ros.models.interface import Model, Query
+from wm_diag_ros.models.physics import present_body
+from wm_diag_ros.models.what_if import rollouts_from_states
+from wm_diag_ros.pipeline.audit import Progress
+from wm_diag_ros.pipeline.examples import Shape, examples
+from wm_diag_ros.probes.probe import Answer, Setup, Subject
+from wm_diag_ros.probes.scenes import ordinary_starts
+from wm_diag_ros.probes.suite import Probed, run_probes
+from wm_diag_ros.settings import Settings
+
+_STARTS = 2000
+
+
+def probe(
+    name: str,
+    model: Model,
+    settings: Settings,
+    recording: Path | None = None,
+    progress: Progress | None = None,
+) -> Probed:
+    if not getattr(model, 'accepts_states', True):
+        raise InputError(
+            f"The model '{name}' answers only from its own belief. Use the prober node."
+        )
+    subject = Subject(name, model.dt, model.history, settings.horizon, model.action_space)
+    if recording:
+        shape = Shape(model.dt, model.history, model.action_space)
+        starts = examples(recording, settings, shape, _STARTS, progress).query
+    else:
+        starts = ordinary_starts(subject, settings)
+    try:
+        if starts.actions.shape[2] or model.action_space == 'none':
+            # A model may predict fewer steps than it is asked for, and the grids must fit those.
+            steps = rollouts_from_states(model, starts[:1]).position.shape[2]
+            subject = replace(subject, steps=steps)
+            starts = replace(starts, actions=starts.actions[:, :steps])
+
+        def ask(query: Query) -> Answer:
+            # It gets as many commands as in an audit, in case it counts on that.
+            padding = (0, 0), (0, settings.horizon - query.steps), (0, 0)
+            longer = replace(query, actions=np.pad(query.actions, padding, 'edge'))
+            return Answer(rollouts_from_states(model, longer), present_body(query))
+
+        return run_probes(Setup(subject, settings, starts), ask)
+    except ModelError as error:
+        raise InputError(f"The model '{name}' {error}.") from error

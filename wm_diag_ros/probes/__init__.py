@@ -1,0 +1,1 @@
+"""Questions of "what if?" for a model. A probe never commands the vehicle."""

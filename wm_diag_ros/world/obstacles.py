@@ -1,0 +1,63 @@
+"""Boxes: centre, size and yaw, seven numbers each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.frames import length, turned
+from wm_diag_ros.settings.schema import Obstacle
+
+GROUND: Floats = np.array([[0, 0, -5e4, 1e9, 1e9, 1e5, 0]])
+"""All that is below z = 0."""
+
+
+def boxes(obstacles: Mapping[str, Obstacle]) -> Floats:
+    return np.array([[*one.center, *one.size, one.yaw] for one in obstacles.values()]).reshape(
+        -1, 7
+    )
+
+
+def with_ground(solids: Floats) -> Floats:
+    return np.concatenate([solids, np.broadcast_to(GROUND, (*solids.shape[:-2], 1, 7))], axis=-2)
+
+
+def offsets(points: Floats, solids: Floats) -> Floats:
+    """From each box's nearest point to each point: (..., 3) and (..., N, 7) give (..., N, 3)."""
+    local = turned(points[..., None, :] - solids[..., :3], -solids[..., 6])
+    half = solids[..., 3:6] / 2
+    return turned(local - np.clip(local, -half, half), solids[..., 6])
+
+
+def distance(points: Floats, solids: Floats) -> Floats:
+    """To the nearest box; 0 inside one."""
+    nearest: Floats = length(offsets(points, solids)).min(axis=-1, initial=np.inf)
+    return nearest
+
+
+def away(points: Floats, solids: Floats) -> Floats:
+    """The unit vector from the nearest box."""
+    each = offsets(points, solids)
+    nearest = np.take_along_axis(each, length(each).argmin(axis=-1)[..., None, None], -2)[..., 0, :]
+    return nearest / np.maximum(length(nearest), 1e-12)[..., None]
+
+
+def swept_distance(start: Floats, path: Floats, solids: Floats) -> Floats:
+    """For each step of (batch, steps, 3) paths, how near it passes. No step can jump a wall.
+
+    `solids` is (batch, N, 7).
+    """
+    before = np.concatenate([start[:, None], path[:, :-1]], axis=1)
+    nearest = np.full(path.shape[:2], np.inf)
+    for box in solids.transpose(1, 0, 2)[:, :, None]:
+        a, b = (turned(point - box[..., :3], -box[..., 6]) for point in (before, path))
+        half = box[..., 3:6] / 2
+        # Where the step crosses the box's middle plane along its thinnest axis.
+        thin = half.argmin(axis=-1)[..., None]
+        from_a, from_b = (np.take_along_axis(point, thin, -1) for point in (a, b))
+        share = from_a / np.where(from_a * from_b < 0, from_a - from_b, np.inf)
+        for point in (b, np.where(share > 0, a + (b - a) * share, b)):
+            nearest = np.minimum(nearest, length(point - np.clip(point, -half, half)))
+    return nearest
