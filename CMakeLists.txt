@@ -16,7 +16,7 @@ install(DIRECTORY ${PROJECT_NAME} DESTINATION "${python_dir}"
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE)
 
-install(PROGRAMS scripts/model scripts/monitor scripts/sim scripts/wm-diag
+install(PROGRAMS scripts/model scripts/monitor scripts/prober scripts/sim scripts/wm-diag
   DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE

@@ -97,7 +97,9 @@ def outcome(chosen, streams, batches, cuts):
     scorer.feed(Inputs(), final=True)
     found = flights.results(scorer)
     for result in found.values():
-        result.age = 0  # it is a measure of the arrival itself
+        # These are about the arrival itself.
+        result.age = 0
+        result.problems = [one for one in result.problems if 'arrive' not in one.text]
     breaks = sorted(scorer.log.breaks.latest, key=lambda one: (one.time, one.stream))
     return dict(_leaves(plain([found, describe_flight(scorer), breaks])))
 

@@ -142,7 +142,10 @@ def test_conditioning_and_step_are_never_pooled():
 
 
 def test_a_short_model_is_read_at_its_last_step_and_short_rollouts_do_not_dilute_d2():
-    batches = oracle(STARTS[::2], steps=10, climb=0.01), oracle(STARTS[1::2], steps=4, climb=0.01)
+    batches = (
+        oracle(STARTS[::2], steps=10, climb=0.01),
+        oracle(STARTS[1:800:2], steps=4, climb=0.01),
+    )
     result = scored(batches, state=state(FLIGHT))[0]['m']
     assert (result.horizon, result.lead, result.d2.n) == (10, approx(0.2), 450)
     assert result.d2.value == approx(0.1)

@@ -24,9 +24,10 @@ class TestWhileRunning(unittest.TestCase):
     def test_all_five_diagnostics_are_ok_until_a_fault_is_injected(self):
         with new_graph('/launched') as graph:
             for name in ('D1a', 'D1b', 'D2', 'D3', 'D4'):
-                assert int(graph.status(f'monitor: constant-velocity {name}', 'ok').values['n'])
+                assert int(graph.status(f'monitor: physics {name}', 'ok').values['n'])
+            assert graph.status('prober: physics wall', 'ok').values['optimism'] == '0'
             assert graph.set_parameter('model', 'inject.drift', 0.01).successful
-            graph.status('monitor: constant-velocity D1a', 'warn')
+            graph.status('monitor: physics D1a', 'warn')
 
 
 @launch_testing.post_shutdown_test()

@@ -87,7 +87,7 @@ def test_any_definition_decodes_as_rosbags_decodes_it(outer, inner, shape, form)
     ('change', 'why'),
     [
         (lambda good: good[:-40], 'ends early'),
-        (lambda good: good + bytes(8), 'are expected'),
+        (lambda good: good + bytes(80), 'are expected'),
         (lambda good: b'', 'not plain CDR'),
         (lambda good: good[:12] + b'\xff\xff\xff\x7f' + good[16:], 'a field of 2,147,483,647'),
     ],
@@ -112,3 +112,14 @@ def test_a_bad_message_is_counted_and_spares_its_neighbours(change, why):
 )
 def test_a_generated_class_gives_the_definition_that_a_bag_gives(kind):
     assert definition_of(kind) == known_definitions(kind)[0]
+
+
+@needs_ros
+def test_the_spare_bytes_that_rclpy_leaves_are_passed_over():
+    from rclpy.serialization import serialize_message
+
+    from wm_diag_ros.msg import Prediction
+
+    payload = serialize_message(Prediction(position=[1.0, 2.0, 3.0]))
+    decoded = Decoder([definition_of('wm_diag_ros/msg/Prediction')]).decode(Raw.of([payload], [0]))
+    assert decoded.groups[0].numbers('position').tolist() == [[1, 2, 3]]

@@ -66,7 +66,7 @@ class Graph:
         self.node.create_subscription(message_type, topic, received.append, 1000, **options)
         return received
 
-    def wait(self, condition, timeout=40.0, meanwhile=None):
+    def wait(self, condition, timeout=30.0, meanwhile=None):
         deadline = time.monotonic() + timeout
         while not (result := condition()):
             if time.monotonic() > deadline:
@@ -80,7 +80,7 @@ class Graph:
         end = time.monotonic() + seconds
         self.wait(lambda: time.monotonic() > end, seconds + 10, meanwhile)
 
-    def status(self, name, level=None, saying='', meanwhile=None, timeout=40.0):
+    def status(self, name, level=None, saying='', meanwhile=None, timeout=30.0):
         """Waits for a new status of that level, with those words."""
         self.statuses.pop(name, None)
 

@@ -40,7 +40,8 @@ def fit(
     """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
     from wm_diag_ros.core.table import join
     from wm_diag_ros.models.fitted_file import HISTORY, require_torch, save_fitted
-    from wm_diag_ros.pipeline.examples import Shape, examples
+    from wm_diag_ros.pipeline.examples import examples
+    from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.report.folder import check_folder
     from wm_diag_ros.settings.files import load_settings
 

@@ -13,6 +13,8 @@ from wm_diag_ros.core.inputs import POSITION
 from wm_diag_ros.core.reference import Reference
 from wm_diag_ros.core.table import Table, join
 
+_CLEAR_MOVE = 0.2
+
 
 @dataclass
 class EstimatorErrors(Table):
@@ -22,6 +24,8 @@ class EstimatorErrors(Table):
     """How far its displacement over the lead is from the truth's."""
     drift: Floats
     """How far it is from the truth, since the two were aligned."""
+    moves: Floats
+    """Over the lead, horizontally: the state's x and y, then the truth's."""
 
 
 class EstimatorCheck:
@@ -30,7 +34,9 @@ class EstimatorCheck:
     def __init__(self, lead: float, window: int | None) -> None:
         self.lead = lead
         self._window = window
-        self._parts = [EstimatorErrors(np.empty(0, np.int64), np.empty(0), np.empty(0))]
+        self._parts = [
+            EstimatorErrors(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty((0, 4)))
+        ]
         self._flight: Flight | None = None
         self._done = -NEVER
         self._aligned: tuple[tuple[int, int], Reference] | None = None
@@ -62,16 +68,28 @@ class EstimatorCheck:
     def _errors(
         self, flight: Flight, aligned: Reference, stamp: Ints, lead: int
     ) -> EstimatorErrors:
-        def miss(reference: Reference, times: Ints) -> Floats:
+        def both(reference: Reference, times: Ints) -> tuple[Floats, Floats]:
             estimate = flight.state.interpolate(flight.state.bracket(times), POSITION)
-            return length(estimate - reference.position(reference.bracket(times)))[:, 0]
+            return estimate, reference.position(reference.bracket(times[:, None]))[:, 0]
 
         each, later = Reference(flight, stamp), stamp + lead
         airborne_until = flight.airborne_until(stamp)
         until = np.min([each.unbroken_until, flight.state.reach(stamp), airborne_until], axis=0)
-        over_lead = np.where(later <= until, miss(each, later[:, None]), np.nan)
-        errors = EstimatorErrors(stamp - flight.origin, over_lead, miss(aligned, stamp[:, None]))
+        (start, true_start), (end, true_end) = both(aligned, stamp), both(each, later)
+        end[later > until] = np.nan
+        moves = np.hstack([(end - start)[:, :2], (true_end - start)[:, :2]])
+        errors = EstimatorErrors(
+            stamp - flight.origin, length(end - true_end), length(start - true_start), moves
+        )
         return errors[airborne_until > -NEVER]
+
+    def turn(self) -> float:
+        """The angle from the truth's moves to the state's, if they agree but for one; else 0."""
+        moves = self.errors().moves
+        state, truth = moves[~np.isnan(moves[:, 0])].view(np.complex128).T
+        product, sizes = np.vdot(truth, state), np.vdot(state, state) * np.vdot(truth, truth)
+        moving = sizes.real > (_CLEAR_MOVE**2 * len(state)) ** 2
+        return float(np.angle(product)) if moving and abs(product) ** 2 > 0.9 * sizes.real else 0.0
 
     def errors(self) -> EstimatorErrors:
         self._parts = [join(self._parts)]

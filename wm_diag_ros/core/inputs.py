@@ -72,6 +72,8 @@ class Predictions(Table):
     position_std: Floats | None = None
     target_position: Floats | None = None
     failure_probability: Floats | None = None
+    dt_may_vary: bool = False
+    """A planner may stretch its steps from one plan to the next, and is one model all the same."""
     actions: Floats | None = None
     """(rollouts, steps, any width): the commands that they assume."""
 

@@ -57,6 +57,7 @@ class Evidence:
     why_malformed: str = ''
     predicts_target: bool = False
     reacquisitions: list[Reacquisition] = field(default_factory=list)
+    unpredicted: int = 0
     curves: Mapping[str, Curve] = field(default_factory=dict)
     outcomes: Outcomes | None = None
 
@@ -94,7 +95,7 @@ class Ledger:
     def __init__(self, window: int | None, *, keep_outcomes: bool) -> None:
         self.unscored = Tally(window)
         self.curves: dict[str, Curve] = {}
-        self.reacquisitions: deque[Reacquisition] = deque(
+        self.reacquisitions: deque[Reacquisition | None] = deque(
             maxlen=None if window is None else LIVE_OCCLUSIONS
         )
         self._window = window

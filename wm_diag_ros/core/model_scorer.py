@@ -127,7 +127,7 @@ class ModelScorer:
     def score_occlusions(self, flight: Flight, complete_until: int) -> list[Reacquisition]:
         results = self._beliefs.score_due(flight, complete_until)
         self.ledger.reacquisitions.extend(results)
-        return results
+        return [result for result in results if result]
 
     def evidence(self, flight: Flight) -> Evidence:
         """What is settled, and the rest as it looks now, so that live numbers need not wait."""
@@ -147,7 +147,8 @@ class ModelScorer:
             ever_unscored=ledger.unscored.total + early,
             arrivals=self._arrivals,
             predicts_target=self._predicts_target,
-            reacquisitions=list(ledger.reacquisitions),
+            reacquisitions=[one for one in ledger.reacquisitions if one],
+            unpredicted=ledger.reacquisitions.count(None),
             curves=ledger.curves,
             outcomes=ledger.outcomes(),
         )

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Floats, Ints, nanoseconds
+from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints, nanoseconds
 from wm_diag_ros.core.flight import LONGEST_OCCLUSION, Flight
 from wm_diag_ros.core.reference import Reference
 from wm_diag_ros.core.target import Occlusion
@@ -34,31 +34,35 @@ class Beliefs:
         self._batches: deque[tuple[Ints, Ints, Floats]] = deque()
         self._span = 0
         self._done = 0
+        self._first_start = NEVER
 
     def add(self, start: Ints, lead: Ints, target: Floats) -> None:
         self._batches.append((start, start[:, None] + lead, target))
+        self._first_start = min(self._first_start, int(start.min()))
         self._span = max(self._span, int(lead[:, -1].max()))
 
-    def score_due(self, flight: Flight, complete_until: int) -> list[Reacquisition]:
-        """`complete_until`: every prediction that starts before this has been added."""
-        if not self._batches:
+    def score_due(self, flight: Flight, complete_until: int) -> list[Reacquisition | None]:
+        """`complete_until`: every prediction that starts before this has been added.
+
+        None stands for an occlusion that could have been scored, had there been a rollout.
+        """
+        if self._first_start == NEVER:
             return []
         # A rollout on executed commands is published only once its last step has passed.
         due = complete_until - self._span
         forgotten = flight.log.occlusions - len(flight.occlusions)
         self._done = max(self._done, forgotten)
-        results = []
+        results: list[Reacquisition | None] = []
         for occlusion in islice(flight.occlusions, self._done - forgotten, None):
             if occlusion.seen_again > due:
                 break
             self._done += 1
-            if result := self._score(flight, occlusion):
-                results.append(result)
+            results += self._score(flight, occlusion)
         while self._batches and self._batches[0][1][:, -1].max() < due - _SLOW_DETECTOR:
             self._batches.popleft()
         return results
 
-    def _score(self, flight: Flight, occlusion: Occlusion) -> Reacquisition | None:
+    def _score(self, flight: Flight, occlusion: Occlusion) -> list[Reacquisition | None]:
         end = occlusion.seen_again
         latest_first_step = end - nanoseconds(flight.settings.target.guard)
         spanning = [
@@ -66,21 +70,24 @@ class Beliefs:
             for start, times, target in self._batches
             for row in np.flatnonzero((times[:, 0] <= latest_first_step) & (times[:, -1] >= end))
         ]
-        if not spanning or end - occlusion.last_seen > LONGEST_OCCLUSION:
-            return None
+        began = np.array([occlusion.last_seen])
+        if end - began[0] > LONGEST_OCCLUSION or flight.state.reach(began)[0] < end:
+            return []
+        if not spanning:
+            in_flight = flight.airborne_until(began)[0] >= end and began[0] > self._first_start
+            return [None] if in_flight else []
         start, times, target = max(spanning, key=lambda rollout: rollout[0])
         reference = Reference(flight, np.array([start]))
         truth = reference.target(np.array([[end]]))[0, 0]
         unbroken_until = min(
             reference.unbroken_until[0],
             flight.airborne_until(np.array([start]))[0],
-            flight.state.reach(np.array([occlusion.last_seen]))[0],
         )
         if unbroken_until < end or np.isnan(truth).any():
-            return None
+            return []
         belief = np.array([np.interp(0, times - end, axis) for axis in target.T])
         errors = np.linalg.norm(
             np.array([belief, occlusion.line, occlusion.frozen]) - truth, axis=1
         )
         duration = (end - occlusion.last_seen) / SECOND
-        return Reacquisition(end, (end - flight.origin) / SECOND, duration, *errors.tolist())
+        return [Reacquisition(end, (end - flight.origin) / SECOND, duration, *errors.tolist())]

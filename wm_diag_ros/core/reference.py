@@ -28,6 +28,8 @@ class Reference:
             in_state, in_truth = state.bracket(start[:, None]), truth.bracket(start[:, None])
             heading = yaw_of(state.interpolate_attitude(in_state, ORIENTATION))
             heading -= yaw_of(truth.interpolate_attitude(in_truth, ORIENTATION))
+            if (fixed := flight.settings.state.truth_yaw) is not None:
+                heading[:] = fixed
             self._turn = from_yaw(np.nan_to_num(heading))
             turned = rotate(self._turn, truth.interpolate(in_truth, POSITION))
             self._shift = state.interpolate(in_state, POSITION) - turned

@@ -81,7 +81,7 @@ class Scorer:
 
     def _add(self, batch: Predictions) -> list[ModelScorer]:
         steps = [float(batch.dt[0])] if (batch.dt == batch.dt[0]).all() else batch.dt.tolist()
-        rounded = np.array([_two_digits(dt) for dt in steps])
+        rounded = np.array([0.0] if batch.dt_may_vary else [_two_digits(dt) for dt in steps])
         models = []
         for dt in dict.fromkeys(rounded.tolist()):
             part = batch[rounded == dt] if len(rounded) > 1 else batch

@@ -25,6 +25,7 @@ _ENOUGH_MOTION = 3.0
 """Squared speed over time: 3 s at 1 m/s."""
 _DISAGREEMENT = 0.3
 _ESTIMATOR_ASTRAY = 0.25
+_TURNED = math.radians(5)
 
 
 class Assessed(NamedTuple):
@@ -47,10 +48,17 @@ def assess(scorer: Scorer, problems: Sequence[Problem]) -> dict[str, Assessed]:
             clock_offset=model.clock_offset if model else 0.0,
             window=window / SECOND if window else None,
             last_second=one_step_since(evidence, flight.time - SECOND) if window else None,
+            seconds_flown=0 if window else _seconds_flown(scorer),
         )
         judge(result, scorer.settings.limits, given)
         assessed[name] = Assessed(result, evidence)
     return assessed
+
+
+def _seconds_flown(scorer: Scorer) -> float:
+    """By the samples as well, since a clock may leap by years."""
+    sampled = scorer.log.received['state'] * scorer.flight.state.period.typical / SECOND
+    return min(scorer.seconds_airborne, sampled)
 
 
 def _named(found: Sequence[Evidence]) -> dict[str, Evidence]:
@@ -89,6 +97,17 @@ def flight_problems(scorer: Scorer) -> list[Problem]:
                 f"{stream.replace('_', ' ')} stamps are far from the state's"
             )
             problems.append(Problem('warn', text))
+    repeats = log.dropped['duplicate'] + log.dropped['out_of_order']
+    repeated = repeats / (repeats + log.received['state']) if repeats > 20 else 0
+    if repeated > 0.9:
+        problems.append(
+            Problem('error', "the state's stamps do not advance. Have its publisher set them")
+        )
+    elif repeated > 0.4:
+        text = (
+            f"{repeated:.0%} of the state's samples repeat an earlier time. Has it two publishers?"
+        )
+        problems.append(Problem('warn', text))
     for stream, activity in log.breaks.activity.items():
         ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
         if abs(ratio - 1) > _DISAGREEMENT:
@@ -103,9 +122,16 @@ def flight_problems(scorer: Scorer) -> list[Problem]:
         text = (
             f'the estimator strays from the truth: by {estimator.p95:.2f} m within '
             f'{estimator.lead:.2g} s (P95), and up to {estimator.drift_max:.2f} m in all. '
-            'That is part of every error here'
+            'That is part of every error here. If the truth has no heading, set state.truth_yaw'
         )
         problems.append(Problem('warn', text))
+    if abs(turn := scorer.estimator.turn()) > _TURNED:
+        text = (
+            f'with headings aligned, the truth still moves {math.degrees(turn):.0f} degrees aside '
+            'of the state, which is part of every error here. Its orientation is absent or offset: '
+            'set state.truth_yaw to the angle from its axes to those of the state'
+        )
+        problems.insert(0, Problem('warn', text))
     if scorer.refused:
         text = f'{scorer.refused} predictions are ignored: at most {MAX_MODELS} models are scored'
         problems.append(Problem('error', text))

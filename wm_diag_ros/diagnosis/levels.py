@@ -11,6 +11,8 @@ from wm_diag_ros.diagnosis.result import Diagnostic, Level, ModelResult, Problem
 from wm_diag_ros.settings.schema import Limit, Limits
 
 SECONDS_TO_JUDGE = 5.0
+SAMPLING = 'limited by sampling'
+_LATE = 0.3
 _ONE_STEP = ('d1a', 'd1b', 'd4')
 
 
@@ -49,17 +51,18 @@ class Circumstances(NamedTuple):
     clock_offset: float = 0.0
     window: float | None = None
     last_second: Diagnostic | None = None
+    seconds_flown: float = 0.0
 
 
 def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
     """Fills in the levels, and the problems that explain them."""
     needed = min(SECONDS_TO_JUDGE, (given.window or math.inf) / 2)
     too_little = result.seconds_scored < needed
-    problems = _broken_predictions(result, given)
+    problems = _broken_predictions(result, given) + result.problems
     for name, diagnostic in result.diagnostics().items():
         limit = getattr(limits, name)
         if name in _ONE_STEP and given.state_period > 2.02 * result.dt:
-            diagnostic.note = f'limited by sampling: a state every {given.state_period:.3g} s'
+            diagnostic.note = f'{SAMPLING}: a state every {given.state_period:.3g} s'
         elif too_little:
             diagnostic.note = f'not judged before {needed:g} s are scored'
         elif math.isnan(diagnostic.baseline):
@@ -88,8 +91,11 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
     elif coverage.scored < limits.coverage * coverage.received:
         share = coverage.scored / coverage.received
         problems.append(Problem('warn', f'only {share:.0%} of the predictions are scored{why}'))
+    elif result.seconds_scored < limits.coverage * given.seconds_flown:
+        text = f'only {result.seconds_scored:.0f} s of {given.seconds_flown:.0f} s flown are scored'
+        problems.append(Problem('warn', f'{text}: predictions, or valid states, are missing'))
 
-    problems += given.problems
+    problems += _doubts(result) + list(given.problems)
     result.level = worst(['ok', *(problem.level for problem in problems)])
     result.problems = sorted(problems, key=lambda problem: problem.level != result.level)
 
@@ -101,6 +107,21 @@ def _broken_predictions(result: ModelResult, given: Circumstances) -> list[Probl
         for reason, text in texts.items()
         if (count := result.coverage.unscored.get(reason))
     ]
+
+
+def _doubts(result: ModelResult) -> list[Problem]:
+    texts = []
+    if result.conditioning == 'planned' and result.age > max(0.9 * result.lead, _LATE):
+        texts.append(
+            f'rollouts arrive {result.age:.2f} s after their start, when their {result.lead:.2f} s '
+            'are over: they are too late to plan with, or a record of the past'
+        )
+    if result.occlusions_unpredicted > len(result.occlusions):
+        texts.append(
+            f'D3 misses {result.occlusions_unpredicted} occlusions: no rollout with a target spans '
+            'their end. The model must go on predicting while the target is hidden'
+        )
+    return [Problem('warn', text) for text in texts]
 
 
 def _apply_rule(rule: Rule, diagnostic: Diagnostic, recent: Diagnostic | None) -> None:

@@ -12,6 +12,7 @@ from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.core.inputs import Conditioning
 from wm_diag_ros.core.occlusions import Reacquisition
 from wm_diag_ros.core.statistics import Interval
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.version import VERSION
 
 FORMAT = 1
@@ -107,7 +108,10 @@ class ModelResult:
     curves: dict[str, CurveResult | None] = field(default_factory=dict)
     occlusions: list[Reacquisition] = field(default_factory=list)
     d3_by_length: list[LengthBand] = field(default_factory=list)
-    findings: list[Any] = field(default_factory=list)
+    occlusions_unpredicted: int = 0
+    """Those whose end no rollout spans."""
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def diagnostics(self) -> dict[str, Diagnostic]:
         return {name: found for name in DIAGNOSTICS if (found := getattr(self, name))}

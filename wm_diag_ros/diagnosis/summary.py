@@ -19,6 +19,7 @@ from wm_diag_ros.diagnosis.result import (
     Diagnostic,
     LengthBand,
     ModelResult,
+    Problem,
 )
 
 _BANDS = (1.0, 2.0, 4.0, 8.0, math.inf)
@@ -31,8 +32,9 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
         errors = errors[np.argsort(errors.time)]
     step_time = errors.time[:, None] + errors.lead
     first, last = (step_time > (-NEVER if since is None else since)).T
-    # Errors at different leads do not mix: a rollout that is shorter than the others is left out.
-    horizon = int(errors.last_step.max(initial=0))
+    # Errors at different leads do not mix: only rollouts of the commonest length count.
+    horizon = int(np.bincount(errors.last_step, minlength=1)[::-1].argmax())
+    horizon = int(errors.last_step.max(initial=0)) - horizon
     full_length = errors.last_step == horizon
     scored = int(np.count_nonzero(first))
     rate = _rate(errors.time[first])
@@ -58,7 +60,20 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
         d3=_d3(evidence.reacquisitions, whole),
         d4=diagnostic(first, errors.first, 0, tail=True),
         occlusions=evidence.reacquisitions,
+        occlusions_unpredicted=evidence.unpredicted,
     )
+    other_lengths = int(np.count_nonzero(first & ~full_length))
+    if other_lengths:
+        shortest = int(errors.last_step[first].min())
+        text = f'D2 leaves out {other_lengths} rollouts of other lengths. Set horizon to {shortest}'
+        result.problems += [Problem('warn', text)] if 2 * other_lengths > scored else []
+        result.notes += [] if 2 * other_lengths > scored else [f'{text} to have them all.']
+    if (
+        whole
+        and result.d2
+        and np.ptp(leads := errors.lead[full_length, 1] / SECOND) > result.lead / 10
+    ):
+        result.notes.append(f"D2's lead varies from {leads.min():.3g} to {leads.max():.3g} s.")
     if whole:
         result.d3_by_length = _by_length(evidence.reacquisitions)
         result.curves = dict.fromkeys(CURVES)

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints, nanoseconds
+from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.frames import yaw_of
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, Conditioning
-from wm_diag_ros.models.interface import Model, Query
+from wm_diag_ros.models.interface import Model, Query, Rollout
 from wm_diag_ros.world.obstacles import boxes
+
+
+class Shape(NamedTuple):
+    """All that a query depends on, for when the model itself is not at hand."""
+
+    dt: float
+    history: int
+    action_space: ActionSpace
+
+    def rollout(self, query: Query) -> Rollout:
+        raise NotImplementedError
 
 
 def query_at(

@@ -26,6 +26,10 @@ class Runner:
         self.model = model
         self.source = Source('', name, conditioning)
         self.rng = np.random.default_rng(0)
+        self.steps: int | None = None
+        """As many as the model last predicted."""
+        self.remembered: Query | None = None
+        """What a model with a memory was last shown."""
         self._flight: Flight | None = None
         self._used_until = -NEVER
         self._remembered_segment: int | None = None
@@ -77,6 +81,7 @@ class Runner:
                     model.reset()
                 self._remembered_segment = segment
                 model.observe(one.without_future())
+            self.remembered = one
             if commanded[row]:
                 yield from self._predictions(one)
 
@@ -85,7 +90,8 @@ class Runner:
         stamp, seen = query.stamp.copy(), ~np.isnan(query.sighting.age)
         rollout = checked_rollout(self.model, query)
         dt = np.full(len(stamp), float(self.model.dt))
-        lead = even_leads(dt, rollout.position.shape[2])
+        self.steps = rollout.position.shape[2]
+        lead = even_leads(dt, self.steps)
         batch = Predictions(self.source, stamp, stamp, dt, lead, **vars(rollout))
         batch.actions = query.actions[:, : lead.shape[1]]
         # Knowing nothing of a target that was never seen is no failure.

@@ -14,7 +14,7 @@ from wm_diag_ros.messages.raw import Raw
 DEPTH = 2000
 
 
-class _NeverExecuted(CallbackGroup):
+class NeverExecuted(CallbackGroup):
     """Keeps the executor from taking the messages one by one."""
 
     def can_execute(self, entity: Any) -> bool:
@@ -39,7 +39,7 @@ class Feed:
         self._reliability = reliability
         self._subscription: Any = None
         self.subscribed_at = 0.0
-        self._group = _NeverExecuted()
+        self._group = NeverExecuted()
         try:
             self.message_class = message_class(message_type)
         except (ImportError, AttributeError):

@@ -16,7 +16,8 @@ Arguments = Mapping[str, str]
 Nodes = Callable[[Arguments], list[Any]]
 
 MODEL_ARGUMENT = {
-    'model': ('', 'Also host this model: hold, constant-velocity, module:Name or file.py:Name')
+    'model': ('', 'Also host this model: hold, constant-velocity, module:Name or file.py:Name'),
+    'probe': ('false', 'Also start the prober, for a model that serves srv/Rollout'),
 }
 
 
@@ -66,4 +67,6 @@ def monitor_and_model(given: Arguments, texts: Arguments | None = None) -> list[
     nodes = [node('monitor', given, texts)]
     if given['model']:
         nodes.append(node('model', given, {**(texts or {}), 'model.name': given['model']}))
+    if given['probe'].lower() == 'true':
+        nodes.append(node('prober', given, texts))
     return nodes

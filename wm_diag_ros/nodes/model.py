@@ -1,17 +1,14 @@
-"""The model node: hosts a model, and publishes its rollouts from the vehicle's state."""
+"""The model node: hosts a model, publishes its rollouts, and serves srv/Rollout."""
 
 from __future__ import annotations
 
-import array
 import time
 from typing import Any
-
-import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.clock import MAX_AGE
 from wm_diag_ros.core.flight import Follower
-from wm_diag_ros.core.inputs import CONDITIONINGS, Predictions
+from wm_diag_ros.core.inputs import Predictions
 from wm_diag_ros.diagnosis.reasons import explain
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.errors import InputError
@@ -20,11 +17,13 @@ from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.msg import Prediction
 from wm_diag_ros.nodes.listener import Listener
-from wm_diag_ros.nodes.numbers import set_stamp
 from wm_diag_ros.nodes.parameters import Parameters
+from wm_diag_ros.nodes.rollout_server import serve
+from wm_diag_ros.nodes.rollouts import prediction_messages
 from wm_diag_ros.nodes.statuses import Status, StatusPublisher
 from wm_diag_ros.pipeline.topics import Role
 from wm_diag_ros.settings.schema import MAX_SPAN
+from wm_diag_ros.srv import Rollout
 
 _FAILURE_SHOWN_S = 5.0
 _NOT_FOR_MODELS: tuple[Role, ...] = ('prediction', 'state_truth', 'target_truth', 'landed')
@@ -46,6 +45,7 @@ class Behaviour:
         self._state_changes = 0
         self._follower = Follower(settings)
         self._publisher = node.create_publisher(Prediction, 'world_model/prediction', 1000)
+        node.create_service(Rollout, 'world_model/rollout', self._on_request)
         self._statuses = StatusPublisher(node)
         self._published = self._skipped = 0
         self._skipped_last = False
@@ -77,27 +77,14 @@ class Behaviour:
         self._statuses.update([one.level for one in problems], lambda: self._status(problems))
 
     def _publish(self, batch: Predictions) -> None:
-        samples = max(values.shape[1] for values in batch.arrays().values())
-        arrays = {
-            name: np.broadcast_to(values, (len(batch), samples, *values.shape[2:]))
-            for name, values in batch.arrays().items()
-        }
-        if batch.actions is not None:
-            arrays['actions'] = batch.actions
-        message = Prediction(
-            model=batch.source.model,
-            conditioning=CONDITIONINGS.index(batch.source.conditioning),
-            samples=samples,
-            dt=float(batch.dt[0]),
-        )
-        message.header.frame_id = self._listener.intake.world_frame
-        for row, stamp in enumerate(batch.stamp.tolist()):
-            set_stamp(message, stamp)
-            for name, values in arrays.items():
-                setattr(message, name, array.array('d', values[row].tobytes()))
+        for message in prediction_messages(batch, self._listener.intake.world_frame):
             self._publisher.publish(message)
         self._published += len(batch)
         self._skipped_last = False
+
+    def _on_request(self, request: Any, response: Any) -> Any:
+        frame = self._listener.intake.world_frame
+        return serve(self._runner, self._follower.flight, frame, request, response)
 
     def _status(self, problems: list[Problem]) -> dict[str, Status]:
         name = self._runner.source.model

@@ -10,6 +10,7 @@ from typing import Any
 from wm_diag_ros.core.ledger import Evidence
 from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import Assessed, assess, flight_problems, missing
+from wm_diag_ros.diagnosis.levels import SAMPLING
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Coverage, Level, ModelResult, Problem, title
 from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.numbers import NumberPublisher
@@ -132,7 +133,7 @@ class Behaviour:
                 values = {'value': found.value, 'baseline': found.baseline, 'n': found.n}
                 lead = f' at {result.lead:.3g} s' if key == 'd2' else ''
                 text = f'{found.value:.3g} m{lead}, baseline {found.baseline:.3g} m'
-                level: Level = found.level or ('stale' if result.level == 'stale' else 'ok')
+                level: Level = found.level or ('ok' if SAMPLING in found.note else 'stale')
                 status = Status(level, f'{text}: {found.note}' if found.note else text, values)
             elif applies.get(key, True):
                 nothing = 'no occlusion has ended yet' if key == 'd3' else 'no data in the window'

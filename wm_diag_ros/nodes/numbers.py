@@ -4,18 +4,32 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import CONDITIONINGS
 from wm_diag_ros.core.occlusions import Reacquisition as Occlusion
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, LEVELS, ModelResult
+from wm_diag_ros.msg import Finding as FindingMessage
 from wm_diag_ros.msg import Metrics, Reacquisition
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def set_stamp(message: Any, stamp: int) -> None:
     seconds, nanoseconds = divmod(min(max(stamp, 0), 2**31 * SECOND - 1), SECOND)
     message.header.stamp.sec, message.header.stamp.nanosec = seconds, nanoseconds
+
+
+def finding_messages(findings: Sequence[Finding]) -> list[Any]:
+    return [
+        FindingMessage(fault=one.fault, family=one.family, evidence=one.evidence, advice=one.advice)
+        for one in findings
+    ]
 
 
 def topic_token(name: str) -> str:

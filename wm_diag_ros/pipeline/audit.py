@@ -47,7 +47,8 @@ def audit(
         if not predictors and not choice.topic('prediction'):
             raise InputError(
                 f'{path} holds no Prediction topic. Run a model on it, for a start with '
-                '--model constant-velocity, or name a Path topic in prediction.topics.'
+                f'--model {settings.model.name or "constant-velocity"}, or name a Path topic in '
+                'prediction.topics.'
             )
         scorer = Scorer(settings, predictors, keep_outcomes=keep_outcomes)
         intake = run(recording, choice, scorer, progress)
@@ -56,8 +57,10 @@ def audit(
 
 
 def _action_space(predictors: Sequence[Runner], commands_shown: bool) -> str | None:
-    needed = (one.model.action_space for one in predictors if one.model.action_space != 'none')
-    return next(needed, None if commands_shown else 'none')
+    needed = [one.model.action_space for one in predictors if one.model.action_space != 'none']
+    if 'body_rate' in needed and len(set(needed)) > 1:
+        raise InputError('A body_rate model needs another command topic. Audit it by itself.')
+    return needed[0] if needed else None if commands_shown else 'none'
 
 
 def choose_in(recording: Recording, settings: Settings, action_space: str | None = None) -> Choice:
@@ -102,7 +105,8 @@ def _refuse_if_no_flight(path: Path, intake: Intake, scorer: Scorer) -> None:
     if log.breaks.invalid['state'] >= log.received['state']:
         raise InputError(
             f'{path}: no state sample has a valid position: each is NaN, flagged invalid or in an '
-            'unknown frame. Choose another state.topic; for an unknown frame, set state.frame=ned.'
+            'unknown frame, so it holds no flight to score. If only the frame is unknown, set '
+            'state.frame=ned.'
         )
 
 

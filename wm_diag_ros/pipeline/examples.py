@@ -5,34 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints, nanoseconds
-from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.inputs import Predictions, Skipped
 from wm_diag_ros.core.reference import Reference
 from wm_diag_ros.core.table import Table, join
 from wm_diag_ros.diagnosis.reasons import explain
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.interface import Query, Rollout
-from wm_diag_ros.models.queries import query_at
+from wm_diag_ros.models.interface import Query
+from wm_diag_ros.models.queries import Shape, query_at
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.audit import Progress, audit
 from wm_diag_ros.settings import Settings
-
-
-class Shape(NamedTuple):
-    """Of the model that the examples are for."""
-
-    dt: float
-    history: int
-    action_space: ActionSpace
-
-    def rollout(self, query: Query) -> Rollout:
-        raise NotImplementedError
 
 
 @dataclass

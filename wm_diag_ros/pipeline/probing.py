@@ -11,9 +11,10 @@ from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError
 from wm_diag_ros.models.interface import Model, Query
 from wm_diag_ros.models.physics import present_body
+from wm_diag_ros.models.queries import Shape
 from wm_diag_ros.models.what_if import rollouts_from_states
 from wm_diag_ros.pipeline.audit import Progress
-from wm_diag_ros.pipeline.examples import Shape, examples
+from wm_diag_ros.pipeline.examples import examples
 from wm_diag_ros.probes.probe import Answer, Setup, Subject
 from wm_diag_ros.probes.scenes import ordinary_starts
 from wm_diag_ros.probes.suite import Probed, run_probes

@@ -16,7 +16,7 @@ from wm_diag_ros.probes.scenes import FORWARD, commanded, places, reference
 from wm_diag_ros.world.obstacles import away, boxes, distance, swept_distance
 
 _THICKNESS, _BREADTH = 0.4, 40.0
-_NEAREST_STARTS = 4
+_STARTS = 6
 
 
 def ask(setup: Setup) -> Question:
@@ -55,7 +55,12 @@ def _at_real_obstacles(setup: Setup) -> Query | None:
     if not len(solids) or not setup.subject.takes_known_commands:
         return None
     gap = distance(setup.starts.position[:, -1], solids)
-    nearest = np.argsort(np.where(gap > vehicle.radius, gap, np.inf))[:_NEAREST_STARTS]
+    room = gap - vehicle.radius
+    within_reach = (room > vehicle.radius / 2) & (room < vehicle.max_speed * setup.subject.lead)
+    if not within_reach.any():
+        return None
+    by_room = np.flatnonzero(within_reach)[room[within_reach].argsort()]
+    nearest = np.unique(by_room[np.arange(_STARTS) * len(by_room) // (2 * _STARTS)])
     pace = np.linspace(-0.5, 0.9, 29) * vehicle.max_speed
     query = setup.starts[nearest.repeat(len(pace))]
     query.obstacles = solids[None].repeat(len(query), axis=0)
@@ -64,7 +69,6 @@ def _at_real_obstacles(setup: Setup) -> Query | None:
     query = commanded(setup.subject, setup.settings, query, velocity)
     path = reference(setup, query).position
     labels = label(setup, start, path, query.obstacles)
-    labels.doomed[distance(start, query.obstacles) <= vehicle.radius] = False
     clearance = np.where(
         labels.safe, swept_distance(start, path, query.obstacles).min(axis=1), np.inf
     )

@@ -8,7 +8,15 @@ from rich.console import Console
 from rich.text import Text
 
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, ModelResult, Report, title
-from wm_diag_ros.report.terminal import counted, flight_rows, labelled, level_text, metres, table
+from wm_diag_ros.report.terminal import (
+    counted,
+    finding_rows,
+    flight_rows,
+    labelled,
+    level_text,
+    metres,
+    table,
+)
 
 
 def show_report(out: Console, report: Report) -> None:
@@ -61,6 +69,8 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report) ->
             for band in result.d3_by_length
         )
         rows.append(('D3', '; '.join(bands)))
+    rows += finding_rows(result.findings)
+    rows += [('note', note) for note in result.notes]
     found = result.diagnostics()
     for note in dict.fromkeys(one.note for one in found.values() if one.note and not one.level):
         which = ', '.join(title(key) for key, one in found.items() if one.note == note)

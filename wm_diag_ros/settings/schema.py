@@ -32,6 +32,7 @@ class State:
     landed_topic: str = ''
     frame: Frame = 'auto'
     truth_frame: Frame = 'auto'
+    truth_yaw: Annotated[float, Range(-2 * math.pi, 2 * math.pi)] | None = None
     twist_frame: Literal['body', 'world'] = 'body'
     score_on_ground: bool = False
     columns: dict[str, str] = field(default_factory=dict)

@@ -61,6 +61,7 @@ def predictions(records: Records, context: Context) -> Iterator[Predictions | Ma
             records.received[rows],
             dt[rows],
             even_leads(dt[rows], steps),
+            dt_may_vary=False,
             **into_enu(arrays, ned[rows]),
         )
 

@@ -83,6 +83,7 @@ def _rollouts(
             records.received[rows],
             np.median(steps, axis=1) / SECOND,
             lead[rows, future],
+            dt_may_vary=True,
             **{
                 name: array[rows, None, future]
                 for name, array in arrays.items()
