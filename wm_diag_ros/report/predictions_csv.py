@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 def write_predictions(audits: Sequence[Audit], stream: TextIO) -> None:
-    stream.write(f'recording,model,stamp_ns,{_NUMBERS}\n')
+    stream.write(f'recording,model,stamp_ns,{_NUMBERS},last_step\n')
     for report, models in audits:
         for name, evidence in models.items():
             errors, outcomes = evidence.errors, evidence.outcomes
@@ -42,10 +42,11 @@ def write_predictions(audits: Sequence[Audit], stream: TextIO) -> None:
                     errors.joint[:, MODEL],
                     outcomes.velocity_error,
                     outcomes.attitude_error,
+                    errors.last_step,
                 ]
             )
             start = _text_cells(report.recording or '', name)
-            template = '%d' + ',%.6f' * numbers.shape[1]
+            template = '%d' + ',%.6f' * (numbers.shape[1] - 1) + ',%d'
             order = np.argsort(errors.time, kind='stable')
             for rows in np.array_split(order, 1 + len(order) // _ROWS_AT_ONCE):
                 cells = zip(errors.stamp[rows].tolist(), *numbers[rows].T.tolist(), strict=True)
@@ -53,9 +54,12 @@ def write_predictions(audits: Sequence[Audit], stream: TextIO) -> None:
                 stream.write(start + lines.replace('\n', '\n' + start) + '\n')
 
 
+def as_text(text: str) -> str:
+    """Marked as text where a spreadsheet would take it for a formula."""
+    return "'" + text if text.lstrip().startswith(tuple('=+-@')) else text
+
+
 def _text_cells(*texts: str) -> str:
-    """Quoted, and marked as text where a spreadsheet would take them for a formula."""
     line = io.StringIO()
-    safe = ["'" + text if text.lstrip().startswith(tuple('=+-@')) else text for text in texts]
-    csv.writer(line, lineterminator=',', quoting=csv.QUOTE_ALL).writerow(safe)
+    csv.writer(line, lineterminator=',', quoting=csv.QUOTE_ALL).writerow(map(as_text, texts))
     return line.getvalue()

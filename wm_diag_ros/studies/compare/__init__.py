@@ -1,0 +1,1 @@
+"""Did a change help? Two audits, side by side."""
