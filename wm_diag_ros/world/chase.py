@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.arrays import Flags, Floats
 from wm_diag_ros.core.frames import length, wrapped, yaw_of
 from wm_diag_ros.settings import Settings
-from wm_diag_ros.settings.schema import Obstacle
+from wm_diag_ros.settings.schema import Obstacle, Sim
 from wm_diag_ros.world.obstacles import GROUND, boxes, distance
 from wm_diag_ros.world.quadrotor import Body, follow_velocity, step
 
 DT = 0.01
-_STEPS_A_FRAME = 4
+STEPS_A_FRAME = 4
 _RADIUS = 10.0
 _SPEED = 2.0
 _STANDOFF = 2.5
 WALL = Obstacle(center=(0.0, 11.5, 2.0), size=(8.0, 0.4, 4.0))
 """Just outside the target's circle. Obstacles in the settings replace it."""
+
+
+def target_at(time: Floats) -> Floats:
+    angle = _SPEED / _RADIUS * time
+    height = 1.5 + 0.3 * np.sin(0.5 * time)
+    return np.stack([_RADIUS * np.cos(angle), _RADIUS * np.sin(angle), height], axis=-1)
+
+
+def hidden_at(time: Floats, sim: Sim) -> Flags:
+    return time % sim.occlusion_period > sim.occlusion_period - sim.occlusion_length
 
 
 class Chase:
@@ -41,14 +51,11 @@ class Chase:
 
     @property
     def target(self) -> Floats:
-        angle = _SPEED / _RADIUS * self.time
-        height = 1.5 + 0.3 * np.sin(0.5 * self.time)
-        return np.array([_RADIUS * np.cos(angle), _RADIUS * np.sin(angle), height])
+        return target_at(np.array(self.time))
 
     @property
     def hidden(self) -> bool:
-        sim = self._settings.sim
-        return self.time % sim.occlusion_period > sim.occlusion_period - sim.occlusion_length
+        return bool(hidden_at(np.array(self.time), self._settings.sim))
 
     def advance(self) -> None:
         vehicle = self._settings.vehicle
@@ -58,7 +65,7 @@ class Chase:
         self.steps += 1
         self._belief = self._belief + self._belief_velocity * DT
         self.observation = None
-        if self.steps % _STEPS_A_FRAME == 0:
+        if self.steps % STEPS_A_FRAME == 0:
             if not self.hidden:
                 self._observe()
             self._steer()
