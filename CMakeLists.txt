@@ -18,7 +18,7 @@ install(DIRECTORY ${PROJECT_NAME} DESTINATION "${python_dir}"
 
 install(PROGRAMS scripts/model scripts/monitor scripts/prober scripts/sim scripts/wm-diag
   DESTINATION lib/${PROJECT_NAME})
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+install(DIRECTORY config launch worlds DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE)
 

@@ -1,8 +1,11 @@
 # Every target sets up what it needs, under .build/. See tools/run.
-.PHONY: test lint build demo bench clean
+.PHONY: test test-gazebo lint build demo bench clean
 
 test: lint
 	tools/run pytest
+
+test-gazebo:
+	tools/run tools/test-gazebo
 
 lint:
 	tools/run ruff check

@@ -1,0 +1,47 @@
+"""Gazebo, its bridge, the monitor and a model. The world flies its own quadrotor."""
+
+import shutil
+from pathlib import Path
+
+from ament_index_python import get_package_share_directory, has_resource
+from launch.actions import ExecuteProcess, Shutdown
+from launch_ros.actions import Node
+
+from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, monitor_and_model
+
+SHARE = Path(get_package_share_directory('wm_diag_ros'))
+
+
+def nodes(given):
+    if not shutil.which('gz'):
+        raise FileNotFoundError('there is no `gz` on the PATH. Install Gazebo Harmonic or later')
+    if not has_resource('packages', 'ros_gz_bridge'):
+        raise FileNotFoundError('there is no ros_gz_bridge. Install ros-$ROS_DISTRO-ros-gz-bridge')
+    # Gazebo would look for a missing world online, and the bridge would run on with no topics.
+    for name in ('world', 'bridge_file'):
+        if not Path(given[name]).is_file():
+            raise FileNotFoundError(f'{name}: there is no file {given[name]}')
+    server_only = ['-s'] * (given['headless'].lower() in ('true', '1'))
+    gazebo = ExecuteProcess(
+        cmd=['gz', 'sim', '-r', *server_only, given['world']], output='screen', on_exit=Shutdown()
+    )
+    bridge = Node(
+        package='ros_gz_bridge',
+        executable='parameter_bridge',
+        namespace=given['namespace'],
+        parameters=[{'config_file': given['bridge_file']}],
+        output='screen',
+    )
+    return [gazebo, bridge, *monitor_and_model(given)]
+
+
+def generate_launch_description():
+    arguments = {
+        **MODEL_ARGUMENT,
+        'model': ('physics', 'The model to host'),
+        'headless': ('false', 'Run Gazebo without its window'),
+        'world': (str(SHARE / 'worlds' / 'chase.sdf'), 'An SDF file'),
+        'bridge_file': (str(SHARE / 'config' / 'gazebo_bridge.yaml'), 'For ros_gz_bridge'),
+        'use_sim_time': ('true', 'Stamp the diagnostics by /clock'),
+    }
+    return description('gazebo.yaml', arguments, nodes)
