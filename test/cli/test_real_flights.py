@@ -80,4 +80,9 @@ def test_selftest_computes_the_published_table():
     assert list(rows['none', 0]['measured'].values()) == approx([0, 0.0423, 0, 0.4963, 0], abs=5e-5)
     forgetting = rows['forget', 1]
     assert forgetting['measured']['d3'] - forgetting['baseline_d3'] == approx(0.9136, abs=1e-4)
-    assert [key for key, seen in result['seen']['forget'].items() if seen] == ['d1b', 'd3']
+    seen_by = {
+        fault: [key for key, seen in row.items() if seen] for fault, row in result['seen'].items()
+    }
+    assert (seen_by['forget'], seen_by['through_walls']) == (['d1b', 'd3'], ['wall'])
+    values = {row['fault']: row['values'] for row in result['matrix']}
+    assert values['through_walls'] == approx(values['none'])

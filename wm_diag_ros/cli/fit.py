@@ -40,15 +40,13 @@ def fit(
     """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
     from wm_diag_ros.core.table import join
     from wm_diag_ros.models.fitted_file import HISTORY, require_torch, save_fitted
-    from wm_diag_ros.pipeline.examples import examples
     from wm_diag_ros.models.queries import Shape
-    from wm_diag_ros.report.folder import check_folder
+    from wm_diag_ros.pipeline.examples import examples
+    from wm_diag_ros.report.folder import check_file
     from wm_diag_ros.settings.files import load_settings
 
     settings = load_settings(config, assignments)
-    if out.is_dir() or out.resolve() in [path.resolve() for path in recordings]:
-        raise InputError(f'{out} is a folder or a recording. --out takes a new file.')
-    check_folder(out.parent, [out.name], recordings, force=force)
+    check_file(out, recordings, force=force)
     require_torch()
     from wm_diag_ros.models.training import train
 

@@ -7,6 +7,7 @@ import sys
 import click
 
 from wm_diag_ros.cli.audit import audit
+from wm_diag_ros.cli.calibrate import calibrate
 from wm_diag_ros.cli.compare import compare
 from wm_diag_ros.cli.demo import demo
 from wm_diag_ros.cli.fit import fit
@@ -20,7 +21,7 @@ from wm_diag_ros.version import VERSION
 
 
 @click.group(
-    commands=[audit, info, probe, fit, selftest, compare, trials, latent, demo],
+    commands=[audit, info, probe, fit, selftest, calibrate, compare, trials, latent, demo],
     context_settings={'help_option_names': ['-h', '--help']},
 )
 @click.version_option(VERSION, prog_name='wm-diag')

@@ -10,6 +10,7 @@ import click
 from wm_diag_ros.cli.options import output_options, print_json, working
 
 if TYPE_CHECKING:
+    from wm_diag_ros.studies.fault_matrix import MatrixRow
     from wm_diag_ros.studies.reference_table import Row
 
 
@@ -18,29 +19,43 @@ if TYPE_CHECKING:
 def selftest(as_json: bool, out: Path | None, force: bool) -> int:
     """Inject known faults into a sound model, and score it as any other.
 
-    Exits with 1 if a figure differs from the published one.
+    Exits with 1 if a figure differs from the published one, or a fault is not named.
     """
-    from wm_diag_ros.diagnosis.result import DIAGNOSTICS, FORMAT
+    from wm_diag_ros.diagnosis.result import FORMAT
     from wm_diag_ros.report import folder
-    from wm_diag_ros.studies.reference_table import reference_table, sees
+    from wm_diag_ros.studies.fault_matrix import fault_matrix
+    from wm_diag_ros.studies.reference_table import reference_table
 
     if out:
+        from wm_diag_ros.report.html.files import claim_page
+
         folder.check_folder(out, ['selftest.json'], force=force)
-    with working('selftest') as progress:
+        page = claim_page(out, 'selftest', force=force)
+    with working('the published table') as progress:
         rows = reference_table(progress)
-    seen = {row.fault: {key: sees(row, rows[0], key) for key in DIAGNOSTICS} for row in rows[1:]}
-    passed = all(row.matches for row in rows)
-    result: dict[str, Any] = {'format': FORMAT, 'passed': passed, 'table': rows, 'seen': seen}
+    with working('the matrix') as progress:
+        matrix = fault_matrix(progress)
+    passed = all(row.matches for row in rows) and all(row.matches for row in matrix)
+    result: dict[str, Any] = {'format': FORMAT, 'passed': passed, 'table': rows, 'matrix': matrix}
+    result['seen'] = {row.fault: row.seen for row in matrix[1:]}
     if out:
-        folder.write_folder(out, {'selftest.json': lambda file: file.write(folder.as_json(result))})
+        from wm_diag_ros.report.html.selftest_page import write_selftest
+
+        folder.write_folder(
+            out,
+            {
+                'selftest.json': lambda file: file.write(folder.as_json(result)),
+                page: lambda file: write_selftest(file, result),
+            },
+        )
     if as_json:
         print_json(result)
     else:
-        _show(rows, seen)
+        _show(rows, matrix)
     return int(not passed)
 
 
-def _show(rows: list[Row], seen: dict[str, dict[str, bool]]) -> None:
+def _show(rows: list[Row], matrix: list[MatrixRow]) -> None:
     from wm_diag_ros.diagnosis.result import DIAGNOSTICS, title
     from wm_diag_ros.report.terminal import console, metres, table
 
@@ -55,7 +70,12 @@ def _show(rows: list[Row], seen: dict[str, dict[str, bool]]) -> None:
     out.print(figures)
     out.print('\nRows match to four decimals, or to 2% with jitter.')
     out.print(f"D3's baseline is {metres(rows[0].baseline_d3)} m even so: judge the difference.\n")
-    matrix = table(['fault'], titles)
-    for fault, by_diagnostic in seen.items():
-        matrix.add_row(fault, *('seen' if one else 'blind' for one in by_diagnostic.values()))
-    out.print(matrix)
+    out.print('The physics model on a simulated chase. "seen": it leaves OK; a dot: it is blind.\n')
+    columns = [
+        title(key) if key in DIAGNOSTICS else key.partition('_')[0] for key in matrix[0].seen
+    ]
+    cells = table(['injected'], columns, ['named'])
+    for one in matrix:
+        marks = ('seen' if seen else '.' for seen in one.seen.values())
+        cells.add_row(one.fault, *marks, ', '.join(one.named), style=None if one.matches else 'red')
+    out.print(cells)

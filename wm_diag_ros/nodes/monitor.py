@@ -9,9 +9,11 @@ from typing import Any
 
 from wm_diag_ros.core.ledger import Evidence
 from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import Assessed, assess, flight_problems, missing
+from wm_diag_ros.diagnosis.assessment import Assessed, missing
+from wm_diag_ros.diagnosis.flight import flight_problems
 from wm_diag_ros.diagnosis.levels import SAMPLING
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Coverage, Level, ModelResult, Problem, title
+from wm_diag_ros.diagnosis.watch import Watch
 from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.numbers import NumberPublisher
 from wm_diag_ros.nodes.parameters import Parameters
@@ -37,6 +39,7 @@ class Behaviour:
 
     def _start_afresh(self) -> None:
         self._scorer = Scorer(self._parameters.settings, live=True)
+        self._watch = Watch(self._scorer)
         self._state_changes = self._listener.state_changes
         self._heard: dict[str, tuple[int, float]] = {}
 
@@ -50,7 +53,7 @@ class Behaviour:
 
         problems = self._listener.problems(scorer.flight.state.period.current)
         problems += flight_problems(scorer)
-        assessed = assess(scorer, problems)
+        assessed = self._watch.assess(problems)
         for name, (result, evidence) in assessed.items():
             stale = [problem for problem in problems if problem.level == 'stale']
             if stale := stale or self._silence(name, result, evidence):
@@ -131,10 +134,18 @@ class Behaviour:
         for key in DIAGNOSTICS:
             if found := getattr(result, key):
                 values = {'value': found.value, 'baseline': found.baseline, 'n': found.n}
+                if found.since is not None:
+                    values['since'] = found.since
                 lead = f' at {result.lead:.3g} s' if key == 'd2' else ''
                 text = f'{found.value:.3g} m{lead}, baseline {found.baseline:.3g} m'
                 level: Level = found.level or ('ok' if SAMPLING in found.note else 'stale')
-                status = Status(level, f'{text}: {found.note}' if found.note else text, values)
+                text += f': {found.note}' if found.note else ''
+                causes = [
+                    one for one in result.findings if (one.fault == 'forget') == (key in applies)
+                ]
+                if level != 'ok' and causes:
+                    text = f'{causes[0].fault}: {causes[0].evidence}. {text}'
+                status = Status(level, text, values)
             elif applies.get(key, True):
                 nothing = 'no occlusion has ended yet' if key == 'd3' else 'no data in the window'
                 values = {'value': math.nan, 'baseline': math.nan, 'n': 0}
@@ -152,6 +163,7 @@ def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
         result,
         level='stale',
         problems=why,
+        findings=[],
         coverage=Coverage.of(0, {}),
         rate=math.nan,
         age=math.nan,
@@ -171,7 +183,13 @@ def _overall(result: ModelResult, evidence: Evidence) -> Status:
         **result.coverage.unscored,
         **{f'ever.{reason}': count for reason, count in (+evidence.ever_unscored).items()},
     }
-    return Status.of(result.problems, 'within limits', values)
+    status = Status.of(result.problems, 'within limits', values)
+    for finding in result.findings:
+        values[f'finding.{finding.fault}'] = (
+            f'{finding.evidence}. Family: {finding.family}. {finding.advice}'
+        )
+    named = ''.join(f'{one.fault}: {one.evidence}. ' for one in result.findings)
+    return status._replace(message=named + status.message)
 
 
 def _figures(result: ModelResult) -> str:

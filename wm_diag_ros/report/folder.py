@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,6 +16,8 @@ from wm_diag_ros.diagnosis.result import plain
 from wm_diag_ros.errors import InputError
 
 Writer = Callable[[TextIO], object]
+
+_UNFINISHED = '.unfinished-'
 
 
 def as_json(result: Any) -> str:
@@ -33,17 +38,56 @@ def check_folder(
         raise InputError(f'{folder} already holds {present[0]}. Add --force to replace it.')
 
 
+def check_file(file: Path, recordings: Sequence[Path], *, force: bool) -> None:
+    if file.is_dir() or file.resolve() in [path.resolve() for path in recordings]:
+        raise InputError(f'{file} is a folder or a recording. --out takes a new file.')
+    check_folder(file.parent, [file.name], recordings, force=force)
+
+
 def write_folder(folder: Path, files: Mapping[str, Writer]) -> None:
     """Nothing is replaced until all is written, so a full disk or a kill spares earlier results."""
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix='.unfinished-', dir=folder) as scratch:
+        if taken := [name for name in files if (folder / name).is_dir()]:
+            raise InputError(f'{folder / taken[0]} is a folder. Move it, or choose another --out.')
+        with _alone_in(folder), tempfile.TemporaryDirectory('', _UNFINISHED, folder) as scratch:
             for name, write in files.items():
                 with Path(scratch, name).open('w', encoding='utf-8', newline='') as stream:
                     write(stream)
                     stream.flush()
                     os.fsync(stream.fileno())
-            for name in files:
-                Path(scratch, name).replace(folder / name)
+            try:
+                _move_all(Path(scratch), folder)
+            except KeyboardInterrupt:
+                # Stopping half way would leave the files of two runs.
+                _move_all(Path(scratch), folder)
+                raise
+
+
+@contextlib.contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f'Cannot write to {folder}: {error.strerror}.') from error
+
+
+def _move_all(scratch: Path, folder: Path) -> None:
+    for file in sorted(scratch.iterdir()):
+        file.replace(folder / file.name)
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Runs take turns. So whatever is unfinished is from one that was killed, and is removed."""
+    with contextlib.ExitStack() as cleanup:
+        if sys.platform != 'win32':
+            import fcntl
+
+            with contextlib.suppress(OSError):  # a network file system may have no locks
+                handle = os.open(folder, os.O_RDONLY)
+                cleanup.callback(os.close, handle)
+                fcntl.flock(handle, fcntl.LOCK_EX)
+                for left in folder.glob(f'{_UNFINISHED}*'):
+                    shutil.rmtree(left)
+        yield

@@ -130,7 +130,3 @@ def _faulty(scene: _Scene, fault: str, size: float) -> Model:
     if fault == 'forget':
         return Forget(scene, size, hidden=scene.believed)
     return FAULTS[fault](scene, size) if size else scene
-
-
-def sees(row: Row, sound: Row, diagnostic: str) -> bool:
-    return abs(row.measured[diagnostic] - sound.measured[diagnostic]) > 1e-6

@@ -1,0 +1,132 @@
+"""The live levels: how soon they rise for a fault, and how seldom without one."""
+
+from dataclasses import replace
+
+import numpy as np
+from long_flights import chases
+from real_flights import LEFT_OUT, sound_models, streams
+
+from wm_diag_ros.core.arrays import NEVER, SECOND
+from wm_diag_ros.core.flight import Follower
+from wm_diag_ros.core.inputs import POSITION, Inputs, Predictions
+from wm_diag_ros.core.scorer import Scorer
+from wm_diag_ros.core.table import join
+from wm_diag_ros.diagnosis.flight import flight_problems
+from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
+from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.models.runner import Runner
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.keys import from_keys
+
+WITH_TARGET = from_keys({'target.topic': 'target'})
+
+
+def watched(series, batch, settings, tick=0.1, span=None):
+    """What the monitor would show, tick by tick: the receive time, the result, the scorer."""
+    scorer = Scorer(settings, live=True)
+    watch, received = Watch(scorer), series['state'].received
+    edges = np.arange(*(span or (received[0], received[-1])), round(tick * SECOND))
+    cuts = {
+        name: table.received.searchsorted(edges) for name, table in {**series, '': batch}.items()
+    }
+    for i, now in enumerate(edges[1:]):
+        parts = {name: table[cuts[name][i] : cuts[name][i + 1]] for name, table in series.items()}
+        scorer.feed(Inputs(parts, [batch[cuts[''][i] : cuts[''][i + 1]]]))
+        for result, _ in watch.assess(flight_problems(scorer)).values():
+            yield now, result, scorer
+
+
+def alarms(ticks, verbose=False):
+    count, raised = 0, False
+    for _, result, _ in ticks:
+        now_raised = result.level in ('warn', 'error')
+        if now_raised and not raised:
+            count += 1
+            if verbose:
+                print('   ', result.problems[0].text)
+        raised = now_raised
+    return count
+
+
+def real_rollouts(flight):
+    series = streams(flight)
+    follower = Follower(Settings())
+    list(follower.feed(Inputs(dict(series)), final=True))
+    track, state, batches = follower.flight.state, series['state'], {}
+    for name, model in sound_models(flight).items():
+        parts = Runner(name, model).predict(follower.flight, NEVER // 2)
+        batch = join([part for part in parts if isinstance(part, Predictions)])
+        order = np.argsort(state.stamp)
+        received = state.received[order[state.stamp[order].searchsorted(batch.stamp)]]
+        position = batch.position.mean(axis=1, keepdims=True)
+        batches[name] = Predictions(
+            batch.source, batch.stamp, received, batch.dt, batch.lead, position
+        )
+    straight = batches['baseline']
+    truth = track.interpolate(track.bracket(straight.stamp[:, None] + straight.lead), POSITION)[
+        :, None
+    ]
+    kept = (0.2 + 0.8 * np.exp(-np.arange(30) / 3))[:, None]
+    batches['near-oracle'] = replace(straight, position=truth + kept * (straight.position - truth))
+    return series, batches
+
+
+def on_real_flights(flights, verbose=False):
+    rng, delays, false_alarms, hours = np.random.default_rng(0), [], 0, 0.0
+    for flight in flights:
+        series, batches = real_rollouts(flight)
+        for batch in batches.values():
+            ticks = [
+                (now, result, None) for now, result, _ in watched(series, batch, Settings(), 0.2)
+            ]
+            false_alarms += alarms(ticks, verbose)
+            judged = [now for now, result, _ in ticks if result.d1a and result.d1a.level]
+            hours += 0.2 * len(judged) / 3600
+            for onset in rng.choice(judged[:-40], 4).tolist():
+                direction = rng.normal(size=3)
+                drift = np.outer(np.arange(1, 31), 0.01 * direction / np.linalg.norm(direction))
+                late = (batch.received >= onset)[:, None, None, None]
+                drifting = replace(batch, position=batch.position + late * drift)
+                span = onset - 9 * SECOND, onset + 3 * SECOND
+                shown = watched(series, drifting, Settings(), span=span)
+                rises = (now for now, result, _ in shown if now > onset and result.level == 'warn')
+                delays.append((next(rises, NEVER) - onset) / SECOND)
+    return {
+        'drifts of 1 cm a step': len(delays),
+        '  warned of within 2 s, %': 100 * np.mean(np.array(delays) <= 2),
+        '  median delay, s': np.median(delays),
+        'sound models on real flights, hours': hours,
+        '  false alarms in them': false_alarms,
+    }
+
+
+def in_simulation(flights, seconds, seed, verbose=False):
+    false_alarms, occlusions_taken, blamed = 0, [], []
+    for chase in chases(flights, seconds, seed):
+        ticks = list(watched(chase.series, chase.sound, WITH_TARGET, 0.5))
+        false_alarms += alarms(ticks, verbose)
+        each_set = {
+            result.occlusions[-1].stamp: result.occlusions for _, result, _ in ticks if result.d3
+        }
+        blamed += [bool(attribute_forgetting(one).findings) for one in each_set.values()]
+        taken = np.inf
+        for _, result, _ in watched(chase.series, chase.forgetful, WITH_TARGET, 1.0):
+            named = any(finding.fault == 'forget' for finding in result.findings)
+            if named or len(result.occlusions) > 8:
+                taken = len(result.occlusions) if named else np.inf
+                break
+        occlusions_taken.append(taken)
+    if verbose:
+        print(occlusions_taken)
+    return {
+        'a sound model in simulation, hours': flights * seconds / 3600,
+        '  false alarms in those': false_alarms,
+        '  sets of occlusions on which it is blamed, %': 100 * np.mean(blamed),
+        'total forgetting named within 5 occlusions, %': 100
+        * np.mean(np.array(occlusions_taken) <= 5),
+        '  median number of occlusions': np.median(occlusions_taken),
+    }
+
+
+def measure():
+    return {**on_real_flights(LEFT_OUT), **in_simulation(60, 320, seed=1)}

@@ -1,0 +1,161 @@
+"""Limits from good flights, for a chosen rate of false alarms."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND, Floats, Ints
+from wm_diag_ros.core.ledger import LIVE_OCCLUSIONS, Evidence
+from wm_diag_ros.core.scoring import MODEL
+from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.diagnosis.result import FORMAT
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.keys import to_keys
+from wm_diag_ros.settings.schema import Inject, Limits, Model
+
+_LOOKS_A_WINDOW = 10
+_FEWEST_BLOCKS = 3
+_ALARMS_TO_TELL = 3
+"""With no alarm where three were allowed, the rate is met at 95% confidence."""
+
+
+@dataclass
+class Calibrated:
+    format: int
+    model: str
+    false_alarms_per_hour: float
+    limits: dict[str, float]
+    hours_fitted: float
+    hours_checked: float
+    alarms_in_check: int
+    supported: bool
+    notes: list[str]
+
+
+def calibrate(
+    name: str, flights: Sequence[Evidence], settings: Settings, per_hour: float
+) -> Calibrated:
+    """Flights are cut into blocks of a window. Some fit the limits, and the rest check them."""
+    peaks = [_block_peaks(evidence, settings.window) for evidence in flights]
+    keys = list(peaks[0])
+    table = np.vstack([np.column_stack(list(one.values())) for one in peaks])
+    table = table[~np.isnan(table[:, 0])]
+    # In runs, since a window that ends in one block began in the one before.
+    run = max(min(len(table) // 6, 4), 1)
+    checked = np.arange(len(table)) // run % 3 == 2
+    fitted = table[~checked]
+    usable = np.count_nonzero(~np.isnan(fitted), axis=0) >= _FEWEST_BLOCKS
+    if not usable.any() or not checked.any():
+        raise InputError(
+            f'{len(table) * settings.window:.0f} s of flight are scored: too short for any limit. '
+            f'It takes at least {(_FEWEST_BLOCKS + 1) * settings.window:.0f} s.'
+        )
+    hours_a_block = settings.window / 3600
+    chance = min(per_hour * hours_a_block / usable.sum(), 0.5)
+    bounds = np.array(
+        [
+            _bound(column, chance) if ok else np.inf
+            for column, ok in zip(fitted.T, usable, strict=True)
+        ]
+    )
+    over = (table > bounds).any(axis=1) & checked
+    alarms = int(np.count_nonzero(over & ~np.append(False, over[:-1])))
+
+    hours = float(checked.sum()) * hours_a_block
+    allowed, notes = per_hour * hours, []
+    if allowed < _ALARMS_TO_TELL:
+        notes.append(
+            f'The flights are too short to support {per_hour:g} false alarms an hour, so the '
+            'limits are extrapolated. They can vouch for '
+            f'{(_ALARMS_TO_TELL + alarms) / hours:.3g} an hour; '
+            f'{per_hour:g} takes {3 * _ALARMS_TO_TELL / per_hour:.3g} hours of flight.'
+        )
+    if alarms > allowed + 2 * math.sqrt(allowed):
+        notes.append(
+            f'The check failed: {alarms} alarms in {60 * hours:.3g} minutes that were not fitted, '
+            f'where {allowed:.2g} are allowed. The flights differ; fly more of each kind.'
+        )
+    limits = {key: float(bound) for key, bound in zip(keys, bounds, strict=True) if bound < np.inf}
+    fitted_hours = len(fitted) * hours_a_block
+    return Calibrated(FORMAT, name, per_hour, limits, fitted_hours, hours, alarms, not notes, notes)
+
+
+def _block_peaks(evidence: Evidence, window: float) -> dict[str, Floats]:
+    """The highest value that the monitor would have shown in each block; NaN where none."""
+    errors = evidence.errors[np.argsort(evidence.errors.time)]
+    span = round(window * SECOND)
+    first, last = (errors.time + errors.lead[:, end] for end in (0, 1))
+    blocks = np.unique(first // span)
+    looks = blocks[:, None] * span + span // _LOOKS_A_WINDOW * np.arange(1, _LOOKS_A_WINDOW + 1)
+    at_horizon = errors.last_step == np.bincount(errors.last_step).argmax()
+
+    def peaks(
+        time: Ints,
+        values: Floats,
+        reduce: Callable[[Floats], float] = mean,
+        count: int | None = None,
+    ) -> Floats:
+        time, values = time[~np.isnan(values)], values[~np.isnan(values)]
+        ends = time.searchsorted(looks.ravel(), 'right')
+        starts = (
+            np.maximum(ends - count, 0)
+            if count
+            else time.searchsorted(looks.ravel() - span, 'right')
+        )
+        shown = np.array([reduce(values[a:b]) for a, b in zip(starts, ends, strict=True)])
+        highest: Floats = np.fmax.reduce(shown.reshape(looks.shape), axis=1)
+        return highest
+
+    occlusions = np.array([(o.time * SECOND, o.error) for o in evidence.reacquisitions]).reshape(
+        -1, 2
+    )
+    return {
+        'd1a': peaks(first, errors.first[:, MODEL]),
+        'd1b': peaks(first, errors.joint[:, MODEL]),
+        'd2': peaks(last[at_horizon], errors.last[at_horizon, MODEL]),
+        'd3': peaks(occlusions[:, 0].astype(np.int64), occlusions[:, 1], count=LIVE_OCCLUSIONS),
+        'd4': peaks(first, errors.first[:, MODEL], p95),
+    }
+
+
+def _bound(peaks: Floats, chance: float) -> float:
+    """What a block's peak exceeds by that chance.
+
+    Beyond the data the tail is taken as exponential, with the mean excess of the highest peaks.
+    """
+    ordered = np.sort(peaks[~np.isnan(peaks)])[::-1]
+    top = min(
+        max(round(math.sqrt(len(ordered))) + 2, round(2 * chance * len(ordered))), len(ordered) - 1
+    )
+    # Widened by the doubt in a mean of so few.
+    excess = float(np.mean(ordered[:top] - ordered[top])) * (1 + 1 / math.sqrt(top))
+    bound = ordered[top] + excess * math.log(max(top / len(ordered) / chance, 1))
+    return float(f'{max(bound * 1.005, 1e-4):.3g}')
+
+
+def as_parameter_file(result: Calibrated, settings: Settings) -> str:
+    """With the other settings that were changed, so that the file can stand alone."""
+    own = replace(settings, limits=Limits(), inject=Inject(), model=Model(dt=settings.model.dt))
+    defaults = to_keys(Settings())
+    keys = {key: value for key, value in to_keys(own).items() if value != defaults.get(key)}
+    keys |= {'horizon': settings.horizon, 'window': settings.window}
+    keys |= {f'limits.{key}.warn': bound for key, bound in result.limits.items()}
+    comments = [
+        f'Limits for {json.dumps(result.model)}, aimed at '
+        f'{result.false_alarms_per_hour:g} false alarms an hour.',
+        f'Fitted on {60 * result.hours_fitted:.3g} minutes; {result.alarms_in_check} alarms in '
+        f'{60 * result.hours_checked:.3g} others.',
+        *result.notes,
+    ]
+    lines = [f'# {text}' for text in comments] + ['/**:', '  ros__parameters:']
+    lines += [
+        f'    {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}'
+        for key, value in keys.items()
+    ]
+    return '\n'.join(lines) + '\n'
