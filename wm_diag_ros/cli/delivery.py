@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,9 +21,11 @@ def deliver(
     out: Path | None,
     *,
     as_json: bool,
+    beside: Mapping[str, folder.Writer] | None = None,
 ) -> None:
     if out:
-        folder.write_folder(out, {name: lambda stream: stream.write(folder.as_json(result))})
+        files = {name: lambda stream: stream.write(folder.as_json(result)), **(beside or {})}
+        folder.write_folder(out, files)
     if as_json:
         print_json(result)
     else:

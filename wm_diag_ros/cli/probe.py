@@ -42,13 +42,24 @@ def probe(
 
     settings = load_settings(config, assignments)
     if out:
+        from wm_diag_ros.report.html.files import claim_page
+
         folder.check_folder(out, ['probes.json'], [recording] if recording else [], force=force)
+        page = claim_page(out, 'probe', force=force)
     with working('probe') as progress:
         model = with_faults(load_model(name, settings), settings)
         probed = probing.probe(name, model, settings, recording, progress)
     report = {**probed.report(), 'recording': recording and str(recording)}
     if out:
-        folder.write_folder(out, {'probes.json': lambda file: file.write(folder.as_json(report))})
+        from wm_diag_ros.report.html.probe_page import write_probes
+
+        folder.write_folder(
+            out,
+            {
+                'probes.json': lambda file: file.write(folder.as_json(report)),
+                page: lambda file: write_probes(file, report),
+            },
+        )
     if as_json:
         print_json(report)
     else:

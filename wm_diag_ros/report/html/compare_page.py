@@ -1,0 +1,84 @@
+"""A comparison, as a page."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from wm_diag_ros.diagnosis.result import plain
+from wm_diag_ros.report.html import charts
+from wm_diag_ros.report.html.charts import Json, axis, figure
+from wm_diag_ros.report.html.page import write_page
+from wm_diag_ros.report.html.summary_charts import horizon_curves
+
+_SIDES = ('before', 'after')
+_MARKERS = {
+    'better': ('#1a6b3c', 'triangle-left'),
+    'worse': (charts.RED, 'triangle-right'),
+    'same': ('#566170', 'circle'),
+    'unknown': ('#566170', 'circle-open'),
+}
+
+
+def write_comparison(stream: TextIO, comparison: Any) -> None:
+    result = plain(comparison)
+    audits, probes = (
+        {side: _read(Path(result[side], file)) for side in _SIDES}
+        for file in ('report.json', 'probes.json')
+    )
+    models = []
+    for one in result['models'].values():
+        rows = _rows(one['evidence'])
+        sides = {side: audits[side].get('models', {}).get(one[side]) for side in _SIDES}
+        sides = {side: found for side, found in sides.items() if found}
+        drawn = {'rows': rows, 'changes': _changes(rows), 'curves': horizon_curves(sides)}
+        models.append({**one, **drawn, 'sides': sides})
+    write_page(
+        stream,
+        'compare',
+        result=result,
+        models=models,
+        reference_rows=_rows(result['reference']['evidence']) if result['reference'] else [],
+        settings={side: (audits[side] or probes[side]).get('settings', {}) for side in _SIDES},
+    )
+
+
+def _read(file: Path) -> Json:
+    """The comparison has checked it."""
+    return json.loads(file.read_text('utf-8')) if file.is_file() else {}
+
+
+def _rows(evidence: Json) -> list[Json]:
+    return [
+        {**one, 'key': key}
+        for name, kind in evidence.items()
+        for key, one in (kind['parts'] or {name: kind}).items()
+    ]
+
+
+def _changes(rows: Sequence[Json]) -> Json | None:
+    """As shares, so that millimetres and metres fit one axis. Of the larger, as either may be 0."""
+    data = []
+    for change, (colour, symbol) in _MARKERS.items():
+        if not (chosen := {at: row for at, row in enumerate(rows) if row['change'] == change}):
+            continue
+        shares, intervals = [], []
+        for row in chosen.values():
+            factor = 100 / max(row['before'], row['after'], 1e-6)
+            shares.append(factor * row['difference'])
+            intervals.append(row['ci95'] and [factor * end for end in row['ci95']])
+        style = {
+            'marker': {'color': colour, 'symbol': symbol, 'size': 11},
+            'error_x': charts.whiskers(shares, intervals),
+            'hovertemplate': '%{x:+.1f}%',
+        }
+        data.append(charts.trace(change, shares, list(chosen), 'markers', **style))
+    x = axis(
+        'after minus before (% of the larger of the two)',
+        zerolinecolor='#222',
+        autorangeoptions={'include': [-10, 10]},
+    )
+    y = charts.rows_axis([row['label'] for row in rows])
+    return figure(data, x, y, 100 + 26 * len(rows)) if data else None
