@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from long_flights import chases
-from real_flights import LEFT_OUT, sound_models, streams
+from real_flights import LEFT_OUT, TUNING, sound_models, streams
 
 from wm_diag_ros.core.arrays import NEVER, SECOND
 from wm_diag_ros.core.flight import Follower
@@ -129,4 +129,4 @@ def in_simulation(flights, seconds, seed, verbose=False):
 
 
 def measure():
-    return {**on_real_flights(LEFT_OUT), **in_simulation(60, 320, seed=1)}
+    return {**on_real_flights(TUNING + LEFT_OUT), **in_simulation(60, 320, seed=1)}

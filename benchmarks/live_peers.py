@@ -22,7 +22,11 @@ BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def empty(node):
-    for message_type, topic in (Odometry, 'odom'), (Prediction, 'prediction'):
+    for message_type, topic in (
+        (Odometry, 'odom'),
+        (Prediction, 'prediction'),
+        (PointStamped, 'target'),
+    ):
         node.create_subscription(message_type, topic, lambda message: None, BEST_EFFORT)
     rclpy.spin(node)
 

@@ -15,7 +15,7 @@ from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.inputs import POSITION, RESET_COUNT, VELOCITY, Inputs
 from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.core.table import join
-from wm_diag_ros.diagnosis.assessment import describe_flight
+from wm_diag_ros.diagnosis.flight import describe_flight
 from wm_diag_ros.diagnosis.result import plain
 from wm_diag_ros.models import Rollout
 from wm_diag_ros.models.baselines import ConstantVelocity

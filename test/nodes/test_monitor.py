@@ -99,6 +99,30 @@ def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     assert graph.statuses['monitor: inputs'].values['breaks.clock_jump'] == '1'
 
 
+def test_publishers_that_die_and_return_and_a_burst_past_the_limit(graph):
+    monitor = graph.start('monitor', {'window': 2})
+    flying, model = Flying(graph), f'monitor: {NASTY} model'
+    graph.status(model, 'ok', meanwhile=flying)
+    for publisher in (flying.odometry, flying.predictions):
+        graph.node.destroy_publisher(publisher)
+    graph.status(model, 'stale', 'no publisher')
+    flying = Flying(graph)
+    flying.seek(5000)
+    graph.status(model, 'ok', meanwhile=flying)
+
+    os.kill(monitor.pid, signal.SIGSTOP)
+    payload = messages.encode('wm_diag_ros/msg/Prediction', messages.prediction(flights.START))
+    for _ in range(3000):
+        flying.predictions.publish(payload)
+    os.kill(monitor.pid, signal.SIGCONT)
+    lost = f'lost.{graph.namespace}/prediction'
+    graph.wait(lambda: lost in graph.statuses['monitor: inputs'].values, meanwhile=flying)
+    assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) <= 3000
+    assert (
+        float(graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying).values['value']) < 1e-6
+    )
+
+
 def test_several_models_on_simulated_time_and_a_fault_injected_while_they_run(graph):
     scene = {**SCENE, 'use_sim_time': True}
     graph.start('monitor', scene)

@@ -5,7 +5,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Inputs, Predictions, Series, Source, even_leads, states
 from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import assess, flight_problems
+from wm_diag_ros.diagnosis.assessment import assess
+from wm_diag_ros.diagnosis.flight import flight_problems
 from wm_diag_ros.settings.keys import from_keys
 
 START = 1_700_000_000 * SECOND

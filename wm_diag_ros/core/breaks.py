@@ -126,8 +126,11 @@ class VehicleTrack(Track):
                     )
                 )
         self._after_break = bool(broken[-1])
-        self._log.agreement[self._stream] += np.vdot(stated, change[:, 0] + 1j * change[:, 1])
-        self._log.activity[self._stream] += np.vdot(stated, stated * dt).real
+        # All speeds over 1 m/s weigh alike, so that a few wild samples decide nothing.
+        weighted = stated / np.maximum(abs(stated) ** 2, 1)
+        moved = change[:, 0] + 1j * change[:, 1]
+        self._log.agreement[self._stream] += complex(np.vdot(weighted, moved))
+        self._log.activity[self._stream] += np.vdot(weighted, stated * dt).real
         return broken
 
     def full_attitude(self, at: Bracket) -> Floats:

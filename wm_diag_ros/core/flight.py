@@ -36,6 +36,26 @@ class FlightLog:
     occlusions: int = 0
     targets_lost: int = 0
     landed_known: bool = False
+    _before: Counter[str] = field(default_factory=Counter)
+    _earlier: Counter[str] = field(default_factory=Counter)
+
+    def _counts(self) -> Counter[str]:
+        counts = Counter({f'off_clock {stream}': count for stream, count in self.off_clock.items()})
+        counts.update(
+            self.received, repeats=self.dropped['duplicate'] + self.dropped['out_of_order']
+        )
+        return counts
+
+    def lately(self) -> Counter[str]:
+        """Each stream's samples, `off_clock STREAM` and `repeats`, since two fades ago."""
+        return self._counts() - self._earlier
+
+    def fade(self) -> None:
+        """Live, a trouble that has passed must stop being reported."""
+        self._earlier, self._before = self._before, self._counts()
+        for stream in self.breaks.activity:
+            self.breaks.activity[stream] /= 4
+            self.breaks.agreement[stream] /= 4
 
 
 class Flight:

@@ -9,6 +9,7 @@ from wm_diag_ros.core.arrays import Floats
 _HALF = 0.5**0.5
 _FLIP_Z: Floats = np.array([1.0, 1, -1])
 _FLU_FROM_FRD: Floats = np.array([1.0, -1, -1])
+_NEXT = np.array([1, 2, 0])
 _CONJUGATE: Floats = np.array([-1.0, -1, -1, 1])
 # The half turns of world and body, multiplied out.
 _ATTITUDE_FROM_NED = _HALF * np.array([[1, 1, 0, 0], [1, -1, 0, 0], [0, 0, -1, 1], [0, 0, 1, 1]])
@@ -54,8 +55,8 @@ def unit(quaternion: Floats) -> Floats:
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    following, previous = [1, 2, 0], [2, 0, 1]
-    return a[..., following] * b[..., previous] - a[..., previous] * b[..., following]
+    product: Floats = (a * b.take(_NEXT, -1) - a.take(_NEXT, -1) * b).take(_NEXT, -1)
+    return product
 
 
 def rotate(attitude: Floats, vector: Floats) -> Floats:

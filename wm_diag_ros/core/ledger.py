@@ -16,6 +16,7 @@ from wm_diag_ros.core.frames import yaw_of
 from wm_diag_ros.core.inputs import ORIENTATION, Source
 from wm_diag_ros.core.occlusions import Reacquisition
 from wm_diag_ros.core.scoring import Errors, Scored
+from wm_diag_ros.core.specimens import SpecimenBox
 from wm_diag_ros.core.table import Table, join
 
 LIVE_OCCLUSIONS = 10
@@ -25,9 +26,8 @@ _SLOTS = 50
 def no_errors() -> Errors:
     whole, real = np.empty(0, np.int64), np.empty(0)
     beside = np.empty((0, 3))
-    return Errors(
-        whole, whole, real, real, whole, whole.reshape(0, 2), beside, beside, beside[:, :2]
-    )
+    pairs = whole.reshape(0, 2), beside, beside, beside[:, :2], np.empty((0, 2, 3), np.float32)
+    return Errors(whole, whole, real, real, whole, *pairs)
 
 
 @dataclass
@@ -60,6 +60,7 @@ class Evidence:
     unpredicted: int = 0
     curves: Mapping[str, Curve] = field(default_factory=dict)
     outcomes: Outcomes | None = None
+    specimens: SpecimenBox = field(default_factory=lambda: SpecimenBox(None))
 
 
 class Tally:
@@ -98,6 +99,7 @@ class Ledger:
         self.reacquisitions: deque[Reacquisition | None] = deque(
             maxlen=None if window is None else LIVE_OCCLUSIONS
         )
+        self.specimens = SpecimenBox(window)
         self._window = window
         self._errors = [no_errors()]
         self._outcomes: list[Outcomes] | None = [] if keep_outcomes else None
@@ -109,6 +111,7 @@ class Ledger:
         if not len(errors):
             return
         self._errors.append(errors)
+        self.specimens.add(flight, scored)
         if self._window is not None:
             kept = self.errors()
             self._errors = [kept[kept.time + kept.lead[:, 1] > flight.time - self._window]]
@@ -122,7 +125,9 @@ class Ledger:
                 else np.full(len(errors), np.nan)
                 for name in ('velocity', 'attitude')
             )
-            positions = scored.predicted.copy(), scored.outcome
+            last = errors.last_step[0] - 1
+            outcome = np.where(np.isnan(errors.last[:, :1]), np.nan, scored.truth[:, last])
+            positions = scored.rollouts.position[:, last].copy(), outcome
             self._outcomes.append(
                 Outcomes(
                     errors.stamp, _commands(flight, errors.stamp), *positions, velocity, attitude

@@ -24,7 +24,7 @@ class ModelScorer:
         self.source = source
         self.dt = dt
         self.ledger = ledger
-        self._arrivals = 0
+        self.arrivals = self.heard_at = 0
         self.clock_offset = 0.0
         """Seconds by which the latest prediction on another clock was ahead of the state."""
         self._predicts_target = False
@@ -43,7 +43,8 @@ class ModelScorer:
 
     def add(self, flight: Flight, batch: Predictions) -> None:
         rows = len(batch)
-        self._arrivals += rows
+        self.arrivals += rows
+        self.heard_at = flight.time
         flat = (array.reshape(rows, -1) for array in batch.arrays().values())
         # Squares that overflow are as unusable as inf itself.
         finite = sum(np.einsum('ij,ij->i', array, array) for array in flat) < _LARGEST_SQUARE
@@ -145,10 +146,11 @@ class ModelScorer:
             errors=join(parts),
             unscored=ledger.unscored.lately(flight.time) + early,
             ever_unscored=ledger.unscored.total + early,
-            arrivals=self._arrivals,
+            arrivals=self.arrivals,
             predicts_target=self._predicts_target,
             reacquisitions=[one for one in ledger.reacquisitions if one],
             unpredicted=ledger.reacquisitions.count(None),
             curves=ledger.curves,
             outcomes=ledger.outcomes(),
+            specimens=ledger.specimens,
         )

@@ -25,6 +25,9 @@ class Reacquisition:
     error: float
     baseline: float
     frozen: float
+    believed_along: float
+    line_along: float
+    """How far the belief, and the line, moved in the direction in which the target really did."""
 
 
 class Beliefs:
@@ -86,8 +89,12 @@ class Beliefs:
         if unbroken_until < end or np.isnan(truth).any():
             return []
         belief = np.array([np.interp(0, times - end, axis) for axis in target.T])
-        errors = np.linalg.norm(
-            np.array([belief, occlusion.line, occlusion.frozen]) - truth, axis=1
-        )
+        guesses = np.array([belief, occlusion.line, occlusion.frozen])
+        errors = np.linalg.norm(guesses - truth, axis=1)
+        along = (guesses[:2] - occlusion.frozen) @ (truth - occlusion.frozen) / max(errors[2], 1e-9)
         duration = (end - occlusion.last_seen) / SECOND
-        return [Reacquisition(end, (end - flight.origin) / SECOND, duration, *errors.tolist())]
+        return [
+            Reacquisition(
+                end, (end - flight.origin) / SECOND, duration, *errors.tolist(), *along.tolist()
+            )
+        ]

@@ -32,6 +32,9 @@ class Period:
         """The period as it was known before each of these positive intervals."""
         known = len(self._open)
         pool = np.concatenate([self._open, intervals])
+        if self._medians and len(pool) < _BLOCK:
+            self._open = pool
+            return np.full(len(intervals), self.current)
         closed = len(pool) - len(pool) % _BLOCK
         medians = np.sort(pool[:closed].reshape(-1, _BLOCK))[:, _BLOCK // 2]
         after_blocks = np.concatenate([[self.current], medians])

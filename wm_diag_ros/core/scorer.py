@@ -20,6 +20,7 @@ from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import MAX_SPAN
 
 MAX_MODELS = 32
+_FEWEST_TO_STAY = 10
 
 Key = tuple[Source, float]
 """Predictions are pooled only if they share their source and, to two digits, their step."""
@@ -46,6 +47,7 @@ class Scorer:
         self.models: dict[Key, ModelScorer] = {}
         self.refused = 0
         """Predictions of models past `MAX_MODELS`."""
+        self.refused_at = -NEVER
         self.seconds_airborne = 0.0
         """In the runs of the clock that have ended."""
         self.estimator = EstimatorCheck(settings.horizon * settings.model.dt, self.window)
@@ -53,7 +55,7 @@ class Scorer:
         self._predictors = predictors
         self._keep_outcomes = keep_outcomes
         self._malformed: dict[tuple[str, str | None], tuple[Tally, str]] = {}
-        self._settled_at = -NEVER
+        self._settled_at = self._faded_at = -NEVER
 
     @property
     def flight(self) -> Flight:
@@ -89,7 +91,7 @@ class Scorer:
                 model.add(self.flight, part)
                 models.append(model)
             else:
-                self.refused += len(part)
+                self.refused, self.refused_at = self.refused + len(part), self.flight.time
         return models
 
     def _model(self, source: Source, dt: float) -> ModelScorer | None:
@@ -129,9 +131,23 @@ class Scorer:
             if rewound:
                 model.restart()
         flight.forget_before(needed_from)
+        if self.window and flight.time >= self._faded_at + self.window // 2:
+            self._faded_at = flight.time
+            self.log.fade()
+            self._drop_passers_by(flight.time - self.window)
         if flight.ended:
             self.seconds_airborne += flight.airborne.seconds_on(flight.start, flight.head)
         return ended
+
+    def _drop_passers_by(self, since: int) -> None:
+        """Names that were hardly used give up their places. A model that died stays, as stale."""
+        for key, model in list(self.models.items()):
+            passing = model.arrivals < _FEWEST_TO_STAY or len(self.models) >= MAX_MODELS
+            if passing and model.heard_at < since and model.oldest_pending == NEVER:
+                del self.models[key]
+        if len(self._malformed) >= MAX_MODELS:
+            now = self.flight.time
+            self._malformed = {k: one for k, one in self._malformed.items() if one[0].lately(now)}
 
     def evidence(self) -> list[Evidence]:
         """For each model, in an order that does not depend on their arrival."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
 from wm_diag_ros.core.flight import Flight
@@ -35,27 +36,38 @@ class Rollouts(Table):
     attitude: Floats | None = None
     body_rate: Floats | None = None
     target: Floats | None = None
+    variance: Floats | None = None
+    failure: Floats | None = None
+    members: Floats | None = None
+    """Each sample's positions, if there are several."""
 
     @classmethod
     def of(cls, batch: Predictions, clock: Ints, age: Floats, horizon: int) -> Rollouts:
         def mean(samples: Floats) -> Floats:
             return samples[:, 0] if samples.shape[1] == 1 else samples.mean(axis=1)
 
-        velocity, rate, target = (
-            None if samples is None else mean(samples)
-            for samples in (batch.velocity, batch.angular_velocity, batch.target_position)
+        def mean_of(samples: Floats | None) -> Floats | None:
+            return None if samples is None else mean(samples)
+
+        quaternions, std = batch.orientation_xyzw, batch.position_std
+        timing = batch.stamp, clock, age, batch.dt, batch.lead, min(batch.lead.shape[1], horizon)
+        return cls(
+            *timing,
+            position=mean(batch.position),
+            velocity=mean_of(batch.velocity),
+            attitude=None if quaternions is None else mean_attitude(quaternions, axis=1),
+            body_rate=mean_of(batch.angular_velocity),
+            target=mean_of(batch.target_position),
+            variance=None if std is None else mean(std**2),
+            failure=mean_of(batch.failure_probability),
+            members=batch.position if batch.position.shape[1] > 1 else None,
         )
-        quaternions = batch.orientation_xyzw
-        attitude = None if quaternions is None else mean_attitude(quaternions, axis=1)
-        last_step = min(batch.lead.shape[1], horizon)
-        timing = batch.stamp, clock, age, batch.dt, batch.lead, last_step
-        return cls(*timing, mean(batch.position), velocity, attitude, rate, target)
 
     @property
     def shape(self) -> tuple[int | bool, ...]:
         """Rollouts of equal shape can be joined."""
-        optional = self.velocity, self.attitude, self.body_rate, self.target
-        return self.lead.shape[1], *(array is None for array in optional)
+        samples = 1 if self.members is None else self.members.shape[1]
+        return self.lead.shape[1], samples, *(array is None for array in vars(self).values())
 
     def ends(self) -> Rollouts:
         """Only the two steps that the diagnostics read."""
@@ -83,6 +95,8 @@ class Errors(Table):
     """At the last step: likewise."""
     joint: Floats
     """Vehicle and target at step 1: MODEL, BASELINE."""
+    bias: NDArray[np.float32]
+    """(rows, 2, 3): the signed error at step 1, of MODEL and BASELINE."""
 
 
 class Scored(NamedTuple):
@@ -91,9 +105,9 @@ class Scored(NamedTuple):
     """The flight times of the other rollouts, by reason."""
     by_step: dict[str, Floats]
     """(rows of `errors`, steps) for each curve."""
-    predicted: Floats
-    outcome: Floats
-    """The positions at the last step."""
+    rollouts: Rollouts
+    truth: Floats
+    """Likewise. Past a break, the truth is meaningless."""
 
 
 def score(flight: Flight, rollouts: Rollouts) -> Scored:
@@ -132,9 +146,10 @@ def score(flight: Flight, rollouts: Rollouts) -> Scored:
     ends = [0, min(rollouts.last_step, times.shape[1]) - 1]
     beside = np.empty((len(rollouts), 2, 3))
     beside[..., MODEL] = by_step['position'][:, ends]
-    beside[..., BASELINE], beside[..., HOLD] = _baselines(
-        flight, rollouts.stamp, times[:, ends], truth[:, ends]
-    )
+    straight, still = _baselines(flight, rollouts.stamp, times[:, ends], truth[:, ends])
+    beside[..., BASELINE], beside[..., HOLD] = length(straight), length(still)
+    bias = np.empty((len(rollouts), 2, 3), np.float32)
+    bias[:, MODEL], bias[:, BASELINE] = rollouts.position[:, 0] - truth[:, 0], straight[:, 0]
     beside[cut[:, ends]] = np.nan
     errors = Errors(
         stamp=rollouts.stamp,
@@ -146,9 +161,9 @@ def score(flight: Flight, rollouts: Rollouts) -> Scored:
         first=beside[:, 0],
         last=beside[:, 1],
         joint=_joint(flight, reference, rollouts, beside[:, 0]),
+        bias=bias,
     )
-    outcome = np.where(cut[:, ends[1], None], np.nan, truth[:, ends[1]])
-    return Scored(errors, unscored, by_step, rollouts.position[:, ends[1]], outcome)
+    return Scored(errors, unscored, by_step, rollouts, truth)
 
 
 def _distance(predicted: Floats, truth: Floats) -> Floats:
@@ -160,12 +175,12 @@ def _distance(predicted: Floats, truth: Floats) -> Floats:
 
 
 def _baselines(flight: Flight, start: Ints, times: Ints, truth: Floats) -> tuple[Floats, Floats]:
-    """Constant velocity and hold, from the last sample that was known at the start."""
+    """The signed errors of constant velocity and hold, from the last sample known at the start."""
     known = flight.state.latest_at(start)
     moved = truth - flight.state.samples(known, POSITION)[:, None]
     seconds = (times - flight.state.stamp[known, None]) / SECOND
     extrapolated = flight.state.velocity_known_at(known)[:, None] * seconds[..., None]
-    return length(moved - extrapolated), length(moved)
+    return extrapolated - moved, -moved
 
 
 def _joint(flight: Flight, reference: Reference, rollouts: Rollouts, first: Floats) -> Floats:

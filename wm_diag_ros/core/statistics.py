@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,14 @@ from wm_diag_ros.core.arrays import SECOND, Floats, Ints
 Interval = tuple[float, float]
 
 BLOCK = 2 * SECOND
+MEAN_LENGTH_OF_UNIT_NOISE = math.sqrt(8 / math.pi)
 _REPLICATES = 1000
 _MIN_BLOCKS = 3
 _MAX_BLOCKS = 400
 _GRID = 1 - np.linspace(1, 0, 400) ** 2
 
 
-def mean(values: Floats) -> float:
+def mean(values: NDArray[Any]) -> float:
     return float(values.sum()) / len(values) if len(values) else math.nan
 
 
@@ -28,8 +30,9 @@ def quantile(values: NDArray[np.floating] | Ints, share: float) -> float:
         return math.nan
     rank = share * (len(values) - 1)
     low, high = math.floor(rank), math.ceil(rank)
-    ordered = np.partition(values, high)
-    above, below = float(ordered[high]), float(ordered[: low + 1].max())
+    ordered = values.copy()
+    ordered.partition((low, high))
+    below, above = float(ordered[low]), float(ordered[high])
     return below + (above - below) * (rank - low)
 
 

@@ -14,17 +14,30 @@ class Table:
     """Fields that are not arrays describe all rows alike."""
 
     def __len__(self) -> int:
-        return next(len(value) for value in vars(self).values() if isinstance(value, np.ndarray))
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                return len(value)
+        raise TypeError('a table needs an array')
 
     def __getitem__(self: T, rows: Any) -> T:
-        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
-            rows = slice(None)  # views cost less than copies
-        return type(self)(
-            **{
-                name: value[rows] if isinstance(value, np.ndarray | Table) else value
-                for name, value in vars(self).items()
-            }
-        )
+        if (
+            isinstance(rows, np.ndarray)
+            and rows.dtype == bool
+            and np.count_nonzero(rows) == len(rows)
+        ):
+            return _made(type(self), vars(self).copy())
+        fields = vars(self).items()
+        return _made(type(self), {k: v[rows] if isinstance(v, _BY_ROW) else v for k, v in fields})
+
+
+_BY_ROW = np.ndarray, Table
+
+
+def _made(kind: type[T], fields: dict[str, Any]) -> T:
+    """Past `__init__`, which would cost more than most selections do."""
+    table = object.__new__(kind)
+    table.__dict__ = fields
+    return table
 
 
 def join(parts: Sequence[T]) -> T:
@@ -37,4 +50,4 @@ def join(parts: Sequence[T]) -> T:
             fields[name] = np.concatenate([getattr(part, name) for part in parts])
         elif isinstance(value, Table):
             fields[name] = join([getattr(part, name) for part in parts])
-    return type(first)(**fields)
+    return _made(type(first), fields)

@@ -100,6 +100,8 @@ class ObservedTarget(PointTrack):
         new = np.arange(len(self) - len(samples), len(self))
         self._fit_lines(new)
         again = new[broken]
+        if not len(again):
+            return
         before = self.sighting(self.stamp[again] - 1)
         observed, line = self.samples(again, POSITION), before.line_after(np.array(1 / SECOND))
         for i, index in enumerate(again):
@@ -111,8 +113,9 @@ class ObservedTarget(PointTrack):
         in_window = self.stamp.searchsorted(self.stamp[new] - self._window)
         counts = new + 1 - np.maximum(np.minimum(in_window, new - 1), 0)
         back = np.arange(counts.max())
-        for part in np.array_split(np.arange(len(new)), 1 + len(new) * len(back) // _FIT_CELLS):
-            end, count = new[part], counts[part, None]
+        rows = max(_FIT_CELLS // len(back), 1)
+        for first in range(0, len(new), rows):
+            end, count = new[first : first + rows], counts[first : first + rows, None]
             used = back < count
             index = np.where(used, end[:, None] - back, end[:, None])
             time = (self.stamp[index] - self.stamp[end, None]) / SECOND

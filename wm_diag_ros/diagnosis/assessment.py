@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import cmath
-import math
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import NamedTuple
-
-import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.scorer import MAX_MODELS, Scorer
-from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.core.scorer import Scorer
+from wm_diag_ros.diagnosis.attribution import Attribution
+from wm_diag_ros.diagnosis.calibration import best_of_k, check_failure_probability, check_spread
+from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.levels import Circumstances, judge
-from wm_diag_ros.diagnosis.result import EstimatorResult, FlightResult, ModelResult, Problem, title
-from wm_diag_ros.diagnosis.summary import one_step_since, summarise
+from wm_diag_ros.diagnosis.onset import attribute_from_onset
+from wm_diag_ros.diagnosis.physics import check_physics
+from wm_diag_ros.diagnosis.result import (
+    ModelResult,
+    Problem,
+    title,
+    worst,
+)
+from wm_diag_ros.diagnosis.summary import last_second, summarise
+from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Require
-
-_FEW_BREAKS = 5
-_SECONDS_A_BREAK = 5.0
-_ENOUGH_MOTION = 3.0
-"""Squared speed over time: 3 s at 1 m/s."""
-_DISAGREEMENT = 0.3
-_ESTIMATOR_ASTRAY = 0.25
-_TURNED = math.radians(5)
 
 
 class Assessed(NamedTuple):
@@ -47,12 +44,42 @@ def assess(scorer: Scorer, problems: Sequence[Problem]) -> dict[str, Assessed]:
             why_malformed=evidence.why_malformed,
             clock_offset=model.clock_offset if model else 0.0,
             window=window / SECOND if window else None,
-            last_second=one_step_since(evidence, flight.time - SECOND) if window else None,
+            last_second=last_second(evidence, flight.time) if window else None,
             seconds_flown=0 if window else _seconds_flown(scorer),
         )
         judge(result, scorer.settings.limits, given)
+        if not window and result.coverage.scored:
+            _explain(result, evidence, scorer.settings)
         assessed[name] = Assessed(result, evidence)
     return assessed
+
+
+def name_faults(evidence: Evidence) -> Attribution:
+    parts = (
+        attribute_from_onset(evidence.specimens.all()),
+        attribute_forgetting(evidence.reacquisitions),
+    )
+    findings = sorted(
+        (one for part in parts for one in part.findings), key=lambda f: -(f.share or 0)
+    )
+    return Attribution(findings, [text for part in parts for text in part.cannot_tell])
+
+
+def _explain(result: ModelResult, evidence: Evidence, settings: Settings) -> None:
+    result.findings, cannot_tell = name_faults(evidence)
+    result.notes += cannot_tell
+    raised = any(one.level in ('warn', 'error') for one in result.diagnostics().values())
+    if raised and not result.findings and not cannot_tell:
+        result.notes.append('The error has the signature of no known fault.')
+    # The mean of the whole flight can hide what the monitor would have flagged.
+    if late := [finding for finding in result.findings if finding.since is not None]:
+        result.problems.append(Problem('warn', f'{late[0].fault} begins at {late[0].since:.1f} s'))
+        result.level = worst([result.level, 'warn'])
+    if specimens := evidence.specimens.all():
+        result.physics = check_physics(specimens, settings)
+        result.calibration = check_spread(specimens)
+        result.failure_calibration = check_failure_probability(specimens, settings)
+        result.best_of_k = best_of_k(specimens)
 
 
 def _seconds_flown(scorer: Scorer) -> float:
@@ -77,94 +104,6 @@ def _named(found: Sequence[Evidence]) -> dict[str, Evidence]:
 
 def _marks(evidence: Evidence) -> tuple[str, str, str]:
     return evidence.source.topic or 'run here', evidence.source.conditioning, f'dt {evidence.dt:g}'
-
-
-def flight_problems(scorer: Scorer) -> list[Problem]:
-    log, problems = scorer.log, []
-    seconds, breaks = scorer.flight.time / SECOND, log.breaks.counts.total()
-    if scorer.window:
-        since, seconds = seconds - scorer.window / SECOND, scorer.window / SECOND
-        recent = takewhile(lambda one: one.time > since, reversed(log.breaks.latest))
-        breaks = sum(1 for _ in recent)
-    if breaks > max(_FEW_BREAKS, seconds / _SECONDS_A_BREAK):
-        kind = log.breaks.counts.most_common(1)[0][0].replace('_', ' ')
-        text = f'the state breaks {breaks} times in {seconds:.0f} s, mostly by: {kind}'
-        problems.append(Problem('warn', text))
-    for stream, count in log.off_clock.items():
-        if 2 * count > log.received[stream]:
-            text = (
-                f'the clocks do not overlap: {count} of {log.received[stream]} '
-                f"{stream.replace('_', ' ')} stamps are far from the state's"
-            )
-            problems.append(Problem('warn', text))
-    repeats = log.dropped['duplicate'] + log.dropped['out_of_order']
-    repeated = repeats / (repeats + log.received['state']) if repeats > 20 else 0
-    if repeated > 0.9:
-        problems.append(
-            Problem('error', "the state's stamps do not advance. Have its publisher set them")
-        )
-    elif repeated > 0.4:
-        text = (
-            f"{repeated:.0%} of the state's samples repeat an earlier time. Has it two publishers?"
-        )
-        problems.append(Problem('warn', text))
-    for stream, activity in log.breaks.activity.items():
-        ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
-        if abs(ratio - 1) > _DISAGREEMENT:
-            text = (
-                f"the {stream.replace('_', ' ')}'s velocity disagrees with its positions, which "
-                f'move {abs(ratio):.2g} times as far and {math.degrees(cmath.phase(ratio)):.0f} '
-                'degrees aside, so the baselines are wrong. Either the estimator has failed, or '
-                'state.twist_frame or the stamps are wrong'
-            )
-            problems.append(Problem('error', text))
-    if (estimator := describe_estimator(scorer)) and estimator.p95 > _ESTIMATOR_ASTRAY:
-        text = (
-            f'the estimator strays from the truth: by {estimator.p95:.2f} m within '
-            f'{estimator.lead:.2g} s (P95), and up to {estimator.drift_max:.2f} m in all. '
-            'That is part of every error here. If the truth has no heading, set state.truth_yaw'
-        )
-        problems.append(Problem('warn', text))
-    if abs(turn := scorer.estimator.turn()) > _TURNED:
-        text = (
-            f'with headings aligned, the truth still moves {math.degrees(turn):.0f} degrees aside '
-            'of the state, which is part of every error here. Its orientation is absent or offset: '
-            'set state.truth_yaw to the angle from its axes to those of the state'
-        )
-        problems.insert(0, Problem('warn', text))
-    if scorer.refused:
-        text = f'{scorer.refused} predictions are ignored: at most {MAX_MODELS} models are scored'
-        problems.append(Problem('error', text))
-    return problems
-
-
-def describe_estimator(scorer: Scorer) -> EstimatorResult | None:
-    errors = scorer.estimator.errors()
-    if not len(errors):
-        return None
-    over_lead, drift = errors.over_lead[~np.isnan(errors.over_lead)], errors.drift
-    figures = mean(over_lead), p95(over_lead), mean(drift), float(drift.max()), float(drift[-1])
-    return EstimatorResult(len(over_lead), scorer.estimator.lead, *figures)
-
-
-def describe_flight(scorer: Scorer) -> FlightResult:
-    log = scorer.log
-    dropped = {
-        **log.dropped,
-        **{f'{stream}_invalid': count for stream, count in log.breaks.invalid.items()},
-        **{f'{stream}_other_clock': count for stream, count in log.off_clock.items()},
-    }
-    return FlightResult(
-        seconds=scorer.flight.time / SECOND,
-        seconds_airborne=scorer.seconds_airborne if log.landed_known else None,
-        state_period=scorer.flight.state.period.typical / SECOND,
-        samples=dict(sorted(log.received.items())),
-        dropped={reason: count for reason, count in sorted(dropped.items()) if count},
-        break_counts=dict(sorted(log.breaks.counts.items())),
-        occlusions=log.occlusions,
-        targets_lost=log.targets_lost,
-        estimator=describe_estimator(scorer),
-    )
 
 
 def missing(require: Require, models: dict[str, ModelResult]) -> list[str]:

@@ -46,6 +46,11 @@ _FAULTS: dict[str, tuple[Family, str]] = {
         'Its state lacks velocity. Feed it velocity or several frames, or add a task that predicts '
         'velocity.',
     ),
+    'missing_state': (
+        'representation',
+        'Its state lacks this. Check that the observations show it, then add a task that predicts '
+        'it. A better predictor will not help.',
+    ),
     'action_blind': (
         'representation',
         'It predicts without its commands. Train on more varied commands, or add a task that '
@@ -58,7 +63,8 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     ),
     'objective': (
         'decision',
-        "More accuracy will not help. Change the planner's objective, or replan sooner.",
+        "More accuracy will not help. Change the planner's objective, or replan sooner, and check "
+        'D3 and the probes for what D2 cannot see.',
     ),
     'time_offset': (
         'interface',

@@ -6,12 +6,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.reasons import explain
 from wm_diag_ros.diagnosis.result import Diagnostic, Level, ModelResult, Problem, title, worst
+from wm_diag_ros.diagnosis.summary import LastSecond
 from wm_diag_ros.settings.schema import Limit, Limits
 
 SECONDS_TO_JUDGE = 5.0
 SAMPLING = 'limited by sampling'
+_BIAS, _LASTING_ACCELERATION, _FEWEST_FOR_BIAS = 0.004, 10.0, 5
 _LATE = 0.3
 _ONE_STEP = ('d1a', 'd1b', 'd4')
 
@@ -50,7 +53,7 @@ class Circumstances(NamedTuple):
     why_malformed: str = ''
     clock_offset: float = 0.0
     window: float | None = None
-    last_second: Diagnostic | None = None
+    last_second: LastSecond | None = None
     seconds_flown: float = 0.0
 
 
@@ -69,7 +72,13 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
             diagnostic.note = 'no baseline without observations of the target'
         elif limit.warn is None:
             recent = given.last_second if name == 'd1a' else None
-            _apply_rule(RULES[name], diagnostic, recent)
+            _apply_rule(RULES[name], diagnostic, recent.d1a if recent else None)
+            forgets = name == 'd3' and attribute_forgetting(result.occlusions).findings
+            if forgets and diagnostic.level == 'ok':
+                # A noisy detector spoils the baseline so much that forgetting can hide below it.
+                diagnostic.level, diagnostic.note = 'warn', 'its hidden target lags the real one'
+            if recent and diagnostic.level == 'ok':
+                _apply_bias_rule(diagnostic, recent, result.dt)
         _apply_limit(name, limit, diagnostic)
         if diagnostic.level in ('warn', 'error'):
             problems.append(Problem(diagnostic.level, f'{title(name)}: {diagnostic.note}'))
@@ -77,6 +86,8 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
     coverage = result.coverage
     reason = next(iter(coverage.unscored), '')
     why = f': {explain(reason, given.clock_offset)}' if reason else ''
+    # Live, each landing would otherwise be an alarm.
+    landed = coverage.unscored.get('on_ground', 0) if given.window else 0
     judged = any(diagnostic.level for diagnostic in result.diagnostics().values())
     if not coverage.scored:
         if not problems:
@@ -88,7 +99,7 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
         text = f'only {result.seconds_scored:.1f} s are scored; judging takes {needed:g} s'
         text = text if too_little else 'no rollout could be scored at its horizon'
         problems.append(Problem(level, text + why * (2 * coverage.scored < coverage.received)))
-    elif coverage.scored < limits.coverage * coverage.received:
+    elif coverage.scored < limits.coverage * (coverage.received - landed):
         share = coverage.scored / coverage.received
         problems.append(Problem('warn', f'only {share:.0%} of the predictions are scored{why}'))
     elif result.seconds_scored < limits.coverage * given.seconds_flown:
@@ -133,6 +144,16 @@ def _apply_rule(rule: Rule, diagnostic: Diagnostic, recent: Diagnostic | None) -
                 f'{figure.value:.3g} m{when} is over {rule.bound(figure):.3g} m '
                 f'({rule.factor:g} x baseline + {rule.margin_for(figure):.2g} m)'
             )
+
+
+def _apply_bias_rule(diagnostic: Diagnostic, recent: LastSecond, dt: float) -> None:
+    """The estimator's noise hides a drift from the mean length, but cancels in the signed mean."""
+    model, baseline = recent.bias
+    # No acceleration that a multicopter holds for a second parts the two by more.
+    apart = math.dist(model, baseline) > _BIAS + _LASTING_ACCELERATION * dt**2 / 2
+    if apart and recent.d1a.n >= _FEWEST_FOR_BIAS and math.hypot(*model) > math.hypot(*baseline):
+        diagnostic.level = 'warn'
+        diagnostic.note = f'a one-sided error of {math.hypot(*model):.3g} m in the last second'
 
 
 def _apply_limit(name: str, limit: Limit, diagnostic: Diagnostic) -> None:

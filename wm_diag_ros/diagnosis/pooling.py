@@ -32,9 +32,16 @@ def pool(reports: Sequence[Report]) -> Report:
         level=worst(report.level for report in reports),
         models={name: _pooled(group) for name, group in groups.items()},
         missing=[f'{report.recording}: {text}' for report in reports for text in report.missing],
-        settings=reports[0].settings,
+        settings=next((report.settings for report in reports if not report.failed), {}),
         recordings=list(reports),
+        failed={path: why for report in reports for path, why in report.failed.items()},
     )
+
+
+def failed_report(recording: str, reason: str) -> Report:
+    """It keeps the recording's place in a fleet, and fails the run."""
+    problems = [Problem('error', reason)]
+    return Report(recording=recording, level='error', problems=problems, failed={recording: reason})
 
 
 def _comparable(group: Sequence[tuple[str | None, ModelResult]], new: ModelResult) -> bool:

@@ -56,6 +56,8 @@ class Diagnostic:
     level: Level | None = None
     """None where no rule applies; `note` then says why."""
     note: str = ''
+    since: float | None = None
+    """Live: the flight time at which the level rose."""
 
 
 @dataclass
@@ -88,6 +90,47 @@ class LengthBand:
 
 
 @dataclass
+class PhysicsResult:
+    n: int
+    share: float
+    """Of the rollouts, those that break physics within the horizon."""
+    drift_point: float
+    """The median first step at which they do."""
+    violations: dict[str, float]
+
+
+Verdict = Literal['calibrated', 'overconfident', 'underconfident', 'optimistic', 'pessimistic']
+
+
+@dataclass
+class SpreadCalibration:
+    source: str
+    n: int
+    coverage: dict[str, list[float]]
+    """For the 50, 90 and 95% intervals: how often each held the truth, by step."""
+    error_over_spread: float
+    verdict: Verdict | None
+
+
+@dataclass
+class FailureCalibration:
+    n: int
+    predicted: float
+    observed: float
+    brier: float
+    bins: list[tuple[float, float, int]]
+    """Predicted, observed and n."""
+    verdict: Verdict | None
+
+
+@dataclass
+class BestOfK:
+    k: int
+    value: float
+    spread: float
+
+
+@dataclass
 class ModelResult:
     topic: str | None
     conditioning: Conditioning
@@ -110,6 +153,10 @@ class ModelResult:
     d3_by_length: list[LengthBand] = field(default_factory=list)
     occlusions_unpredicted: int = 0
     """Those whose end no rollout spans."""
+    physics: PhysicsResult | None = None
+    calibration: SpreadCalibration | None = None
+    failure_calibration: FailureCalibration | None = None
+    best_of_k: BestOfK | None = None
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -161,6 +208,8 @@ class Report:
     breaks: list[Break] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     recordings: list[Report] | None = None
+    failed: dict[str, str] = field(default_factory=dict)
+    """The recordings of a fleet that could not be audited, and why."""
 
 
 def plain(value: Any) -> Any:

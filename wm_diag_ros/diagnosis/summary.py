@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,9 +85,17 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
     return result
 
 
-def one_step_since(evidence: Evidence, since: int) -> Diagnostic | None:
+class LastSecond(NamedTuple):
+    d1a: Diagnostic
+    bias: Floats
+    """The mean signed one-step error, of MODEL and BASELINE."""
+
+
+def last_second(evidence: Evidence, now: int) -> LastSecond | None:
     errors = evidence.errors
-    return _diagnostic(errors.first[errors.time + errors.lead[:, 0] > since], None, tail=False)
+    rows = errors.time + errors.lead[:, 0] > now - SECOND
+    d1a = _diagnostic(errors.first[rows], None, tail=False)
+    return LastSecond(d1a, errors.bias[rows].sum(axis=0, dtype=np.float64) / d1a.n) if d1a else None
 
 
 def _diagnostic(beside: Floats, blocks: Ints | None, tail: bool) -> Diagnostic | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ class _Group:
     starts: Ints
     received: Ints
     order: Ints
+    stride: int
+    """From one message to the next, if they lie back to back; else 0."""
 
     def has(self, path: str) -> bool:
         return path in self.plan.layout.leaves or path in self.plan.layout.lengths
@@ -65,6 +68,9 @@ class _Group:
         dtype, offsets, side_by_side = self.plan.place(path)
         if not len(offsets):
             return np.empty((len(self.starts), 0), dtype)
+        if side_by_side and self.stride:
+            shape, strides = (len(self.starts), len(offsets)), (self.stride, dtype.itemsize)
+            return np.ndarray(shape, dtype, self.buffer, int(offsets[0]), strides).copy()
         if side_by_side:
             runs = self._at_every_byte(np.dtype((np.void, dtype.itemsize * len(offsets))))
             elements = runs[self.starts + offsets[0]].view(dtype)
@@ -77,10 +83,11 @@ class _Group:
 
     def texts(self, path: str) -> tuple[list[str], Ints]:
         letters = self.numbers(path)[:, :MAX_TEXT]
-        if (letters == letters[0]).all():
-            return [_text(letters[0])], np.zeros(len(letters), np.int64)
+        first = letters[0].tobytes()
+        if letters.tobytes() == first * len(letters):
+            return [_text(first)], np.zeros(len(letters), np.int64)
         distinct, index = np.unique(letters, axis=0, return_inverse=True)
-        return [_text(row) for row in distinct], index.ravel()
+        return [_text(row.tobytes()) for row in distinct], index.ravel()
 
 
 class Decoder:
@@ -91,6 +98,8 @@ class Decoder:
         self._last_plan: dict[int, _Plan] = {}
 
     def decode(self, raw: Raw) -> Decoded:
+        if whole := self._as_last_time(raw):
+            return Decoded([whole])
         decoded = Decoded([])
         for rows in equal_rows(raw.sizes):
             size = int(raw.sizes[rows[0]])
@@ -107,10 +116,23 @@ class Decoder:
                 fits = (shape == plan.shape_bytes).all(axis=1)
                 if len(order := rows[fits]):
                     decoded.groups.append(
-                        _Group(plan, raw.buffer, raw.offsets[order], raw.received[order], order)
+                        _Group(plan, raw.buffer, raw.offsets[order], raw.received[order], order, 0)
                     )
                 rows, plan = rows[~fits], None
         return decoded
+
+    def _as_last_time(self, raw: Raw) -> _Group | None:
+        """A live batch is so small that each call counts, and nearly always of a known layout."""
+        count, size = len(raw), len(raw.buffer) // max(len(raw), 1)
+        plan = self._last_plan.get(size)
+        if plan is None or (raw.sizes != size).any() or raw.offsets[-1] != (count - 1) * size:
+            return None
+        if len(raw.buffer) != count * size or (raw.offsets[1:] < raw.offsets[:-1]).any():
+            return None
+        shape = raw.buffer.reshape(count, size).take(plan.shape_offsets, axis=1)
+        if shape.tobytes() != plan.layout.shape_bytes * count:
+            return None
+        return _Group(plan, raw.buffer, raw.offsets, raw.received, np.arange(count), size)
 
     def _plan_for(self, payload: bytes) -> _Plan:
         if len(self._last_plan) > _MAX_CACHED:
@@ -135,7 +157,8 @@ def equal_rows(keys: NDArray[Any]) -> list[Ints]:
     return np.split(order, np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1)
 
 
-def _text(letters: Bytes) -> str:
+@lru_cache(maxsize=256)
+def _text(letters: bytes) -> str:
     """Fit to be shown: no terminator, and no control characters."""
-    text = letters.tobytes().partition(b'\0')[0].decode(errors='replace')
+    text = letters.partition(b'\0')[0].decode(errors='replace')
     return ''.join(letter if letter.isprintable() else '\ufffd' for letter in text)

@@ -18,7 +18,7 @@ from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.inputs import WIDTHS
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.interface import Model, Query, Rollout
-from wm_diag_ros.settings.schema import MAX_SAMPLES, MIN_DT
+from wm_diag_ros.settings.schema import MAX_SAMPLES, MAX_SPAN, MIN_DT
 
 MAX_HISTORY = 1000
 
@@ -64,6 +64,11 @@ def check_attributes(model: Any) -> None:
         raise ModelError(f'wants {history} steps of history, over {MAX_AGE // SECOND} s')
     if not isinstance(space, str) or space not in COLUMNS:
         raise ModelError(f'has action_space = {space!r}. Use one of: {", ".join(COLUMNS)}')
+
+
+def check_span(horizon: int, dt: float) -> None:
+    if horizon * dt > MAX_SPAN:
+        raise InputError(f'{horizon} steps of {dt:g} s are over {MAX_SPAN} s. Lower horizon.')
 
 
 def checked_rollout(model: Model, query: Query) -> Rollout:

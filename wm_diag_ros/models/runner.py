@@ -11,10 +11,9 @@ from wm_diag_ros.core.arrays import NEVER, Flags, Ints, nanoseconds
 from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.inputs import Conditioning, Predictions, Skipped, Source, even_leads
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.checking import ModelError, checked_rollout, guarded
+from wm_diag_ros.models.checking import ModelError, check_span, checked_rollout, guarded
 from wm_diag_ros.models.interface import Model, Query, has_memory
 from wm_diag_ros.models.queries import query_at
-from wm_diag_ros.settings.schema import MAX_SPAN
 
 _CELLS_A_BATCH = 2**15
 
@@ -37,8 +36,7 @@ class Runner:
     def predict(self, flight: Flight, until: int) -> Iterator[Predictions | Skipped]:
         """`until`: the flight is known up to this stamp."""
         horizon, dt = flight.settings.horizon, self.model.dt
-        if horizon * dt > MAX_SPAN:
-            raise InputError(f'{horizon} steps of {dt:g} s are over {MAX_SPAN} s. Lower horizon.')
+        check_span(horizon, dt)
         if self.source.conditioning == 'executed' and self.model.action_space != 'none':
             until -= nanoseconds(dt) * (horizon - 1)
         starts = self._new_starts(flight, until)

@@ -33,6 +33,10 @@ class Feed:
         self.type = message_type
         self.heard_at: float | None = None
         self.overflowed_at: float | None = None
+        self.lost = 0
+        """In transport. It can be told only of a single publisher, and not on every middleware."""
+        self._sequence: int | None = None
+        self._publishers: list[object] = []
         self.obstacle = ''
         """Why nothing can arrive, as of the last `refresh`."""
         self._node = node
@@ -55,6 +59,8 @@ class Feed:
             )
             return
         publishers = self._node.get_publishers_info_by_topic(self.topic)
+        if (present := [tuple(one.endpoint_gid) for one in publishers]) != self._publishers:
+            self._publishers, self._sequence = list(present), None
         if not publishers:
             self.obstacle = f'no publisher on {self.topic}'
             return
@@ -75,6 +81,7 @@ class Feed:
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         if self._subscription is None or self._subscription.qos_profile.reliability != policy:
             self.close()
+            self._sequence = None
             self.subscribed_at = time.monotonic()
             self._subscription = self._node.create_subscription(
                 self.message_class,
@@ -96,10 +103,15 @@ class Feed:
             take = self._subscription.handle.take_message
             while len(payloads) < DEPTH and (taken := take(self.message_class, True)):
                 payloads.append(taken[0])
-                received.append(taken[1]['received_timestamp'] or now)
+                info = taken[1]
+                received.append(info['received_timestamp'] or now)
         if not payloads:
             return None
         self.heard_at = time.monotonic()
+        sequence = info.get('publication_sequence_number') if len(self._publishers) == 1 else None
+        if sequence and self._sequence:
+            self.lost += max(sequence - self._sequence - len(payloads), 0)
+        self._sequence = sequence
         if len(payloads) == DEPTH:
             self.overflowed_at = self.heard_at
         return Raw.of(payloads, received)

@@ -108,7 +108,7 @@ class Listener:
         for use in self.choice.uses:
             feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
             if feed.overflowed_at is not None and now - feed.overflowed_at < window:
-                text = f'messages on {use.topic} were lost: over {DEPTH} came between two ticks'
+                text = f'messages on {use.topic} were lost: over {DEPTH} came at once'
                 found.append(Problem('warn', text))
             if use.role == 'prediction':
                 continue

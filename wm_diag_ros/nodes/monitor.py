@@ -14,6 +14,7 @@ from wm_diag_ros.diagnosis.flight import flight_problems
 from wm_diag_ros.diagnosis.levels import SAMPLING
 from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Coverage, Level, ModelResult, Problem, title
 from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.nodes.details import DetailsPublisher
 from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.numbers import NumberPublisher
 from wm_diag_ros.nodes.parameters import Parameters
@@ -25,7 +26,8 @@ _NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set predi
 
 
 class Behaviour:
-    period = 0.1
+    period = 0.09
+    """Scoring costs by the call, so it is done on every second tick: within 200 ms of the truth."""
 
     def __init__(self, node: Any, parameters: Parameters) -> None:
         parameters.changeable = ('limits.', 'require.')
@@ -33,8 +35,10 @@ class Behaviour:
         self._parameters = parameters
         self._listener = Listener(node, parameters.settings)
         self._numbers = NumberPublisher(node)
+        self._details = DetailsPublisher(node)
         self._statuses = StatusPublisher(node)
         self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
+        self._scores_now = False
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -44,12 +48,19 @@ class Behaviour:
         self._heard: dict[str, tuple[int, float]] = {}
 
     def tick(self) -> None:
+        self._scores_now = not self._scores_now
+        if self._scores_now:
+            self._score()
+        self._numbers.publish()
+
+    def _score(self) -> None:
         messages = self._listener.drain()
         if self._state_changes != self._listener.state_changes:
             self._start_afresh()
         scorer = self._scorer
         scorer.settings = self._parameters.settings
-        occlusions = scorer.feed(self._listener.intake.convert(messages))
+        inputs = self._listener.intake.convert(messages)
+        occlusions = scorer.feed(inputs)
 
         problems = self._listener.problems(scorer.flight.state.period.current)
         problems += flight_problems(scorer)
@@ -63,7 +74,10 @@ class Behaviour:
                 if key == (evidence.source, evidence.dt):
                     self._numbers.reacquisition(name, occlusion)
 
+        self._numbers.keep_only(assessed)
+        self._heard = {name: self._heard[name] for name in assessed if name in self._heard}
         problems += self._absent_models(assessed)
+        self._details.update(scorer, self._listener.intake, inputs, problems, assessed)
         levels = (
             [problem.level for problem in problems],
             [
@@ -105,6 +119,12 @@ class Behaviour:
         values: dict[str, object] = {
             **{role: topic for role, topic in topics.items() if topic},
             'prediction': ', '.join(topics['prediction']),
+            **{
+                f'lost.{topic}': feed.lost
+                for topic, feed in self._listener.feeds.items()
+                if feed.lost
+            },
+            'refused': self._scorer.refused,
             **{f'breaks.{kind}': count for kind, count in log.breaks.counts.items()},
             **{f'dropped.{reason}': count for reason, count in (+log.dropped).items()},
         }

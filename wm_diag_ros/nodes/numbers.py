@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import CONDITIONINGS
@@ -41,11 +42,13 @@ class NumberPublisher:
     def __init__(self, node: Any) -> None:
         self._node = node
         self._metrics: dict[str, Any] = {}
+        self._latest: dict[str, bytes] = {}
         self._reacquisition = node.create_publisher(Reacquisition, '~/reacquisition', 50)
 
     def metrics(self, name: str, result: ModelResult, stamp: int) -> None:
         publisher = self._metrics.get(name) or self._advertise(name)
         if not publisher.get_subscription_count():
+            self._latest.pop(name, None)
             return
         message = Metrics(
             model=name,
@@ -62,7 +65,16 @@ class NumberPublisher:
             found = getattr(result, key)
             setattr(message, key, found.value if found else math.nan)
             setattr(message, f'{key}_baseline', found.baseline if found else math.nan)
-        publisher.publish(message)
+        self._latest[name] = serialize_message(message)
+
+    def publish(self) -> None:
+        for name, payload in self._latest.items():
+            self._metrics[name].publish(payload)
+
+    def keep_only(self, names: Collection[str]) -> None:
+        for name in [name for name in self._metrics if name not in names]:
+            self._node.destroy_publisher(self._metrics.pop(name))
+            self._latest.pop(name, None)
 
     def reacquisition(self, name: str, occlusion: Occlusion) -> None:
         message = Reacquisition(

@@ -14,7 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.nodes.parameters import Parameters
 
-_BETWEEN_SPINS_S = 0.05
+_BETWEEN_SPINS_S = 0.095
 
 
 class Ticking(Protocol):

@@ -11,7 +11,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from wm_diag_ros.diagnosis.result import LEVELS, Level, Problem, worst
 
-_BETWEEN_REPEATS_S = 0.95
+_BETWEEN_REPEATS_S = 0.88
+_MOST_REMEMBERED = 1000
 
 
 class Status(NamedTuple):
@@ -60,6 +61,8 @@ class StatusPublisher:
         gist = status.level, ''.join(filter(str.isalpha, status.message.partition(':')[0]))
         if self._logged.get(name) == gist:
             return
+        if len(self._logged) > _MOST_REMEMBERED:
+            self._logged.clear()
         self._logged[name] = gist
         line = f'{name} {status.level.upper()}: {status.message}'
         # rclpy refuses two severities from one line of code.

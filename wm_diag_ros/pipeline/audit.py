@@ -9,7 +9,8 @@ from typing import NamedTuple
 from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.core.ledger import Evidence
 from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import assess, describe_flight, flight_problems, missing
+from wm_diag_ros.diagnosis.assessment import assess, missing
+from wm_diag_ros.diagnosis.flight import describe_flight, flight_problems
 from wm_diag_ros.diagnosis.result import Problem, Report, worst
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.runner import Runner

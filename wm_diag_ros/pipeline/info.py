@@ -8,7 +8,7 @@ from typing import Any
 
 from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import describe_flight, flight_problems
+from wm_diag_ros.diagnosis.flight import describe_flight, flight_problems
 from wm_diag_ros.diagnosis.result import FORMAT, FlightResult
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.audit import Progress, choose_in, run

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.checking import ModelError
+from wm_diag_ros.models.checking import ModelError, check_span
 from wm_diag_ros.models.interface import Model, Query
 from wm_diag_ros.models.physics import present_body
 from wm_diag_ros.models.queries import Shape
@@ -34,6 +34,7 @@ def probe(
         raise InputError(
             f"The model '{name}' answers only from its own belief. Use the prober node."
         )
+    check_span(settings.horizon, model.dt)
     subject = Subject(name, model.dt, model.history, settings.horizon, model.action_space)
     if recording:
         shape = Shape(model.dt, model.history, model.action_space)

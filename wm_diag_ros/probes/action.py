@@ -118,7 +118,7 @@ def _judge(setup: Setup, query: Query, random: Floats, answer: Answer) -> Outcom
         responses = _responses(setup, answer, truth, masked)
         figures.update({f'gain_{name}': one.gain for name, one in responses.items()})
 
-    summary = f'other commands move it {sensitivity:.3g} m; a repeat moves it {spread:.3g} m'
+    summary = f'other commands move it {sensitivity:.3f} m; a repeat moves it {spread:.3f} m'
     findings = [finding for name, one in responses.items() if (finding := _wrong_units(name, one))]
     level: Level = 'error' if findings else 'ok'
     if not findings and (sensitivity <= _CLEARLY * spread + 1e-9 or share < 1 / _SENSIBLE):

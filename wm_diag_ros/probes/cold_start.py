@@ -44,8 +44,8 @@ def ask(setup: Setup) -> Question:
         usual = max(float(length(original).mean()), _SMALLEST_MOVE)
         ratio = max(max(by_shift, by_turn) - 1.5 * spread, 0) / usual
         summary = (
-            f'moved {length(_SHIFT):.0f} m, its prediction changes by {by_shift:.3g} m; '
-            f'turned, by {by_turn:.3g} m'
+            f'moved {length(_SHIFT):.0f} m, its prediction changes by {by_shift:.3f} m; '
+            f'turned, by {by_turn:.3f} m'
         )
         level = level_by(ratio, 0.2, 0.5)
         findings = [] if level == 'ok' else [Finding.of('position_bound', summary, ratio)]

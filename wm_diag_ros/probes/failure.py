@@ -40,9 +40,9 @@ def judge_failures(
     through = missed & (seen.passes_through.mean(axis=1) >= 0.5)[labels.doomed]
     ahead = np.sign(score[labels.doomed, None] - score[labels.safe])
     figures = {
-        'optimism': mean(missed * 1.0),
-        'pass_through': mean(through * 1.0),
-        'false_alarms': mean(alarms * 1.0),
+        'optimism': mean(missed),
+        'pass_through': mean(through),
+        'false_alarms': mean(alarms),
         'auroc': (1 + mean(ahead.ravel())) / 2,
         'doomed': len(missed),
         'controls': len(alarms),

@@ -23,7 +23,10 @@ def show_report(out: Console, report: Report) -> None:
     for part in report.recordings or ():
         show_report(out, part)
         out.print()
-    heading = report.recording or f'All {len(report.recordings or ())} recordings, weighed alike'
+    read = sum(not part.failed for part in report.recordings or ())
+    heading = (
+        report.recording or f'{"Only" if report.failed else "All"} {read} recordings, weighed alike'
+    )
     out.print(Text(heading, 'bold'), soft_wrap=True)
     rows: list[tuple[str | Text, str]] = [
         (role.replace('_', ' '), ', '.join(topic) if isinstance(topic, list) else topic)
@@ -44,9 +47,10 @@ def show_report(out: Console, report: Report) -> None:
     for name, result in report.models.items():
         out.print()
         _show_model(out, name, result, report)
-    if report.missing:
+    lacking = [f'not audited: {path}: {why}' for path, why in report.failed.items()]
+    if lacking := report.missing + (lacking if report.recordings else []):
         out.print()
-        out.print(labelled((level_text('error'), text) for text in report.missing))
+        out.print(labelled((level_text('error'), text) for text in lacking))
 
 
 def _show_model(out: Console, name: str, result: ModelResult, report: Report) -> None:
@@ -69,7 +73,7 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report) ->
             for band in result.d3_by_length
         )
         rows.append(('D3', '; '.join(bands)))
-    rows += finding_rows(result.findings)
+    rows += _analyses(result)
     rows += [('note', note) for note in result.notes]
     found = result.diagnostics()
     for note in dict.fromkeys(one.note for one in found.values() if one.note and not one.level):
@@ -90,6 +94,38 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report) ->
         else:
             numbers.add_row(title(key), meaning, '-', _why_absent(key, report), style='dim')
     out.print(numbers)
+    if result.findings:
+        out.print()
+        out.print(labelled(finding_rows(result.findings)))
+
+
+def _analyses(result: ModelResult) -> list[tuple[str, str]]:
+    rows = []
+    if (physics := result.physics) and physics.share >= 0.005:
+        kinds = ', '.join(
+            f'{kind} {share:.0%}' for kind, share in physics.violations.items() if share >= 0.005
+        )
+        text = (
+            f'{physics.share:.0%} of the rollouts break it, '
+            f'from step {physics.drift_point:.0f} ({kinds})'
+        )
+        rows.append(('physics', text))
+    if spread := result.calibration:
+        text = (
+            f'{spread.verdict or "too little to judge"}: at the horizon its 95% interval holds '
+            f'{spread.coverage["95"][-1]:.0%}, and errors are '
+            f'{spread.error_over_spread:.2g} times its spread'
+        )
+        rows.append(('spread', text))
+    if best := result.best_of_k:
+        rows.append((f'best of {best.k}', f'{metres(best.value)} m at the horizon'))
+    if (failure := result.failure_calibration) and (failure.predicted or failure.observed):
+        text = (
+            f'foreseen in {failure.predicted:.1%} of the rollouts, '
+            f'followed in {failure.observed:.1%}'
+        )
+        rows.append(('failure', f'{failure.verdict or "too little to judge"}: {text}'))
+    return rows
 
 
 def _why_absent(key: str, report: Report) -> str:

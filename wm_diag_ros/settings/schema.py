@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 MAX_STEPS = 2000
 MAX_SAMPLES = 1024
+MAX_POINTS = 65_536
+"""Samples times steps, in one prediction."""
 MAX_SPAN = 120
 """Seconds from the start of a rollout to its last step."""
 MAX_OBSTACLES = 256

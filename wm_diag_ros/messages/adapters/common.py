@@ -69,7 +69,7 @@ def is_ned(records: Records, frame: Frame) -> Flags:
     if frame != 'auto':
         return np.full(len(records.received), frame == 'ned')
     names, index = records.texts('header.frame_id')
-    return np.array([name.lower().endswith(NED_SUFFIXES) for name in names])[index]
+    return np.array([name.lower().endswith(NED_SUFFIXES) for name in names]).take(index)
 
 
 def into_enu(arrays: dict[str, Floats], ned: Flags) -> dict[str, Floats]:

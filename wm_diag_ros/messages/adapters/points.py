@@ -31,6 +31,6 @@ def target(path: str, records: Records, context: Context) -> Series:
             raise UnusableError(f"its frame is '{name}'. Set target.frame to body")
     point = floats(records, path)
     point[~(np.abs(point) < 1e12)] = np.nan
-    converted = flu_from_frd(point) if in_body else enu_from_ned(point)
-    point = np.where(is_ned(records, context.frame)[:, None], converted, point)
+    if (ned := is_ned(records, context.frame)).any():
+        point[ned] = flu_from_frd(point[ned]) if in_body else enu_from_ned(point[ned])
     return Series(header_stamp(records), records.received, point)

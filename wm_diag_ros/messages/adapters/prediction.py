@@ -25,7 +25,7 @@ from wm_diag_ros.messages.adapters.common import (
 )
 from wm_diag_ros.messages.decoder import equal_rows
 from wm_diag_ros.messages.records import Records, UnusableError
-from wm_diag_ros.settings.schema import MAX_SAMPLES, MAX_SPAN, MAX_STEPS, MIN_DT
+from wm_diag_ros.settings.schema import MAX_POINTS, MAX_SAMPLES, MAX_SPAN, MAX_STEPS, MIN_DT
 
 
 def predictions(records: Records, context: Context) -> Iterator[Predictions | Malformed]:
@@ -78,6 +78,8 @@ def _shaped(flat: dict[str, Floats], samples: int) -> dict[str, Floats]:
             f'they have {samples} samples of {steps} steps; '
             f'the limits are {MAX_SAMPLES} and {MAX_STEPS}'
         )
+    if samples * steps > MAX_POINTS:
+        raise UnusableError(f'they have {samples} samples x {steps} steps, over {MAX_POINTS:,}')
     for field, array in flat.items():
         if array.shape[1] != samples * steps * WIDTHS[field]:
             raise UnusableError(

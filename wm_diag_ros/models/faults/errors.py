@@ -9,11 +9,10 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Flags
 from wm_diag_ros.core.frames import enu_from_ned
+from wm_diag_ros.core.statistics import MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.models.faults.fault import STOCK, Fault, start_of
 from wm_diag_ros.models.interface import Model, Query, Rollout
 from wm_diag_ros.settings.schema import Vehicle
-
-_MEAN_LENGTH_OF_UNIT_NOISE = (8 / np.pi) ** 0.5
 
 
 class Drift(Fault):
@@ -29,7 +28,7 @@ class Jitter(Fault):
 
     def spoil(self, query: Query, sound: Rollout) -> Rollout:
         batch, _, steps, _ = sound.position.shape
-        noise = query.rng.normal(0, self.size / _MEAN_LENGTH_OF_UNIT_NOISE, (batch, 1, steps, 3))
+        noise = query.rng.normal(0, self.size / MEAN_LENGTH_OF_UNIT_NOISE, (batch, 1, steps, 3))
         return replace(sound, position=sound.position + noise.cumsum(axis=2))
 
 
