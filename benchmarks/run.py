@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ('audit', 'monitor', 'bootstrap')
+BENCHMARKS = ('audit', 'monitor', 'bootstrap', 'compare_coverage', 'fleet')
 
 for name in sys.argv[1:] or BENCHMARKS:
     module = importlib.import_module(name)

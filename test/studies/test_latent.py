@@ -133,8 +133,8 @@ def test_the_example(tmp_path, monkeypatch, options):
     runpy.run_path(str(EXAMPLE), run_name='__main__')
     shown = wm_diag('latent', tmp_path / 'data.npz')
     assert shown.code == 0
-    assert ('finding' in shown.out) == ('velocity_blind (representation)' in shown.out)
-    assert ('finding' in shown.out) == (not options)
+    assert ('Family: representation' in shown.out) == ('velocity_blind' in shown.out)
+    assert ('Family: representation' in shown.out) == (not options)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +16,15 @@ from wm_diag_ros.cli.options import (
     output_options,
     print_json,
     settings_options,
+    sigterm_as_interrupt,
     working,
 )
 from wm_diag_ros.errors import InputError
 
 if TYPE_CHECKING:
     from wm_diag_ros.diagnosis.result import Report
+    from wm_diag_ros.pipeline.fleet import Finished
+    from wm_diag_ros.report.audit_parts import Auditor, Gathered, Part
     from wm_diag_ros.settings import Settings
 
 FILES = ('predictions.csv', 'report.json')
@@ -35,12 +39,18 @@ FILES = ('predictions.csv', 'report.json')
     metavar='M',
     help='Run this model: hold, constant-velocity, physics, module:Name, file.py:Name or a fit.',
 )
+@click.option(
+    '--jobs', type=click.IntRange(1), metavar='N', help='Audit so many recordings at once.'
+)
+@click.option('--cluster', metavar='ADDRESS', help='Audit on the workers of this Dask scheduler.')
 @settings_options
 @output_options
 @fail_on_option
 def audit(
     recordings: tuple[Path, ...],
     models: tuple[str, ...],
+    jobs: int | None,
+    cluster: str | None,
     config: Path | None,
     assignments: tuple[str, ...],
     as_json: bool,
@@ -54,7 +64,13 @@ def audit(
     """
     from wm_diag_ros.settings.files import load_settings
 
-    report = run_audit(recordings, load_settings(config, assignments), models, out, force=force)
+    if jobs and cluster is not None:
+        raise InputError('--cluster uses all the workers of the cluster. Leave out --jobs.')
+    settings = load_settings(config, assignments)
+    with sigterm_as_interrupt():
+        report = run_audit(
+            recordings, settings, models, out, force=force, jobs=jobs or 1, cluster=cluster
+        )
     show(report, as_json=as_json)
     return exit_code(report.level, fail_on) or int(bool(report.missing))
 
@@ -66,40 +82,55 @@ def run_audit(
     out: Path | None,
     *,
     force: bool,
+    jobs: int = 1,
+    cluster: str | None = None,
 ) -> Report:
-    from wm_diag_ros.diagnosis.pooling import pool
-    from wm_diag_ros.models.faults import with_faults
-    from wm_diag_ros.models.loading import load_model
-    from wm_diag_ros.models.runner import Runner
-    from wm_diag_ros.pipeline import audit as pipeline
+    from wm_diag_ros.report.audit_parts import Auditor, Gathered
     from wm_diag_ros.report.folder import as_json, check_folder, write_folder
-    from wm_diag_ros.report.predictions_csv import write_predictions
 
     if out:
+        from wm_diag_ros.report.html.files import claim_page
+
         check_folder(out, FILES, recordings, force=force)
+        page = claim_page(out, 'audit', force=force)
     if not names and any(vars(settings.inject).values()):
         raise InputError('Faults are injected into a model that is run here. Add --model.')
-    audits = []
-    for path in recordings:
-        with working(path.name) as progress:
-            runners = [
-                Runner(name, with_faults(load_model(name, settings), settings))
-                for name in dict.fromkeys(names)
-            ]
-            one = pipeline.audit(
-                path, settings, runners, keep_outcomes=bool(out), progress=progress
+    auditor = Auditor(settings, names, len(recordings), for_folder=bool(out))
+    with contextlib.closing(Gathered(recordings, out)) as gathered:
+        _audit_each(auditor, recordings, gathered, jobs, cluster)
+        report = gathered.report()
+        if out:
+            from wm_diag_ros.report.html.audit_page import write_audit
+
+            write_folder(
+                out,
+                {
+                    'predictions.csv': gathered.write_rows,
+                    'report.json': lambda stream: stream.write(as_json(report)),
+                    page: lambda stream: write_audit(stream, report, gathered.drawn),
+                },
             )
-        audits.append(one if out else one._replace(evidence={}))
-    report = pool([one.report for one in audits]) if audits[1:] else audits[0].report
-    if out:
-        write_folder(
-            out,
-            {
-                'predictions.csv': lambda stream: write_predictions(audits, stream),
-                'report.json': lambda stream: stream.write(as_json(report)),
-            },
-        )
     return report
+
+
+def _audit_each(
+    auditor: Auditor, paths: Sequence[Path], gathered: Gathered, jobs: int, cluster: str | None
+) -> None:
+    if cluster is None and not paths[1:]:
+        with working(paths[0].name) as progress:
+            gathered.add(0, auditor(paths[0], progress))
+        return
+    from wm_diag_ros.pipeline.cluster import on_cluster
+    from wm_diag_ros.pipeline.workers import on_workers
+
+    # One job has a worker too: it computes as several would, and a crash spares the rest.
+    parts: Finished[Part] = (
+        on_workers(auditor, paths, jobs) if cluster is None else on_cluster(auditor, paths, cluster)
+    )
+    with working(f'{len(paths):,} recordings') as progress, contextlib.closing(parts):
+        for done, (index, part) in enumerate(parts, 1):
+            gathered.add(index, part)
+            progress(done, len(paths))
 
 
 def show(report: Report, *, as_json: bool) -> None:

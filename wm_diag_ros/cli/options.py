@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -54,6 +55,16 @@ def print_json(result: Any) -> None:
     from wm_diag_ros.report.folder import as_json
 
     click.echo(as_json(result), nl=False)
+
+
+@contextlib.contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    """So that it unwinds as Ctrl-C does, ending workers and removing what is unfinished."""
+    with contextlib.ExitStack() as restore:
+        with contextlib.suppress(ValueError):  # only the main thread has signals
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            restore.callback(signal.signal, signal.SIGTERM, earlier)
+        yield
 
 
 @contextlib.contextmanager

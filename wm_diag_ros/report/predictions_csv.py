@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Sequence
 from typing import TextIO
 
 import numpy as np
@@ -20,38 +19,38 @@ _NUMBERS = (
     'predicted_x,predicted_y,predicted_z,outcome_x,outcome_y,outcome_z,'
     'error_first,baseline_first,error_last,baseline_last,joint_first,velocity_error,attitude_error'
 )
+HEADER = f'recording,model,stamp_ns,{_NUMBERS},last_step,stamp_nanosec\n'
 _ROWS_AT_ONCE = 20_000
 
 
-def write_predictions(audits: Sequence[Audit], stream: TextIO) -> None:
-    stream.write(f'recording,model,stamp_ns,{_NUMBERS},last_step\n')
-    for report, models in audits:
-        for name, evidence in models.items():
-            errors, outcomes = evidence.errors, evidence.outcomes
-            if outcomes is None:
-                continue
-            numbers = np.column_stack(
-                [
-                    errors.time / SECOND,
-                    errors.lead[:, 1] / SECOND,
-                    outcomes.command,
-                    outcomes.predicted,
-                    outcomes.outcome,
-                    errors.first[:, [MODEL, BASELINE]],
-                    errors.last[:, [MODEL, BASELINE]],
-                    errors.joint[:, MODEL],
-                    outcomes.velocity_error,
-                    outcomes.attitude_error,
-                    errors.last_step,
-                ]
-            )
-            start = _text_cells(report.recording or '', name)
-            template = '%d' + ',%.6f' * (numbers.shape[1] - 1) + ',%d'
-            order = np.argsort(errors.time, kind='stable')
-            for rows in np.array_split(order, 1 + len(order) // _ROWS_AT_ONCE):
-                cells = zip(errors.stamp[rows].tolist(), *numbers[rows].T.tolist(), strict=True)
-                lines = '\n'.join([template % row for row in cells]).replace('nan', '')
-                stream.write(start + lines.replace('\n', '\n' + start) + '\n')
+def write_predictions(audit: Audit, stream: TextIO) -> None:
+    for name, evidence in audit.evidence.items():
+        errors, outcomes = evidence.errors, evidence.outcomes
+        if outcomes is None:
+            continue
+        numbers = np.column_stack(
+            [
+                errors.time / SECOND,
+                errors.lead[:, 1] / SECOND,
+                outcomes.command,
+                outcomes.predicted,
+                outcomes.outcome,
+                errors.first[:, [MODEL, BASELINE]],
+                errors.last[:, [MODEL, BASELINE]],
+                errors.joint[:, MODEL],
+                outcomes.velocity_error,
+                outcomes.attitude_error,
+                errors.last_step,
+                errors.stamp % SECOND,
+            ]
+        )
+        start = _text_cells(audit.report.recording or '', name)
+        template = '%d' + ',%.6f' * (numbers.shape[1] - 2) + ',%d,%d'
+        order = np.argsort(errors.time, kind='stable')
+        for rows in np.array_split(order, 1 + len(order) // _ROWS_AT_ONCE):
+            cells = zip(errors.stamp[rows].tolist(), *numbers[rows].T.tolist(), strict=True)
+            lines = '\n'.join([template % row for row in cells]).replace('nan', '')
+            stream.write(start + lines.replace('\n', '\n' + start) + '\n')
 
 
 def as_text(text: str) -> str:

@@ -71,6 +71,10 @@ def finding_rows(findings: Sequence[Finding]) -> list[tuple[str | Text, str]]:
     return rows
 
 
+def remarks(findings: Sequence[Finding], notes: Iterable[str]) -> list[tuple[str | Text, str]]:
+    return [*finding_rows(findings), *(('note', note) for note in notes)]
+
+
 def flight_rows(flight: FlightResult, breaks: Sequence[Break]) -> list[tuple[str | Text, str]]:
     airborne = flight.seconds_airborne
     rows: list[tuple[str | Text, str]] = [

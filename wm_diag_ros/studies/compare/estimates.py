@@ -81,7 +81,9 @@ def _linearised(sample: Sample, tail: bool) -> tuple[float, Sample]:
     if not tail:
         return mean(values), Sample(values - mean(values), time)
     figure = p95(values)
-    above = (values > figure) * 1.0
+    # Values that equal the figure go to the side that leaves the tail nearer its size.
+    tails = (values > figure).astype(np.float64), (values >= figure).astype(np.float64)
+    above = min(tails, key=lambda rows: abs(mean(rows) - 0.05))
     above -= mean(above)
     # The slope is taken over all the ranks that chance could put at 95%: one burst may fill them.
     doubt = _within(Sample(above, time))

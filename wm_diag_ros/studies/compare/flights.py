@@ -12,8 +12,6 @@ from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.statistics import quantile
 
-SAME_STAMP_NS = 20_000
-"""A spreadsheet keeps 15 digits of a stamp's 19."""
 _SAME_PLACE_M = 1e-5
 _FASTEST_M_S = 50
 
@@ -52,9 +50,9 @@ def same_starts(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     """
     mine, other = (np.argsort(side, kind='stable') for side in (ours, theirs))
     a, b = ours[mine], theirs[other]
-    repeat = np.arange(len(a)) - a.searchsorted(a - SAME_STAMP_NS)
-    at = b.searchsorted(a - SAME_STAMP_NS) + repeat
-    found = at < b.searchsorted(a + SAME_STAMP_NS, 'right')
+    repeat = np.arange(len(a)) - a.searchsorted(a)
+    at = b.searchsorted(a) + repeat
+    found = at < b.searchsorted(a, 'right')
     order = np.argsort(mine[found])
     return mine[found][order], other[at[found]][order]
 

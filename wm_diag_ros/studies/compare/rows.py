@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
-from wm_diag_ros.core.statistics import mean, median, p95
+from wm_diag_ros.core.statistics import mean, p95
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.report.predictions_csv import as_text
-from wm_diag_ros.studies.compare.flights import SAME_STAMP_NS, Column, Flight
+from wm_diag_ros.studies.compare.flights import Column, Flight
 
 _OUTCOME = ['outcome_x', 'outcome_y', 'outcome_z']
 _SOURCES = {
@@ -32,6 +32,8 @@ _AT_THE_HORIZON = ('d2', 'velocity', 'attitude')
 _NUMBERS = ['time_s', 'last_step', *_OUTCOME]
 _NUMBERS += dict.fromkeys(name for pair in _SOURCES.values() for name in pair if name)
 _ROUNDING = 5.1e-7
+_LOST_DIGITS_NS = 10_000
+"""A spreadsheet keeps 15 of a stamp's 19 digits. `stamp_nanosec` restores the rest."""
 _ABSURD = 1e100
 _REMEDY = 'It is from another run, or was edited or saved by a spreadsheet. Run the audit again.'
 
@@ -42,6 +44,7 @@ class Rows:
 
         self._path = path
         kinds = {'recording': 'category', 'model': 'category', 'stamp_ns': object}
+        kinds['stamp_nanosec'] = 'int64'
         kinds |= dict.fromkeys(_NUMBERS, 'float64')
         try:
             self._table = pd.read_csv(
@@ -50,16 +53,19 @@ class Rows:
                 dtype=kinds,
                 keep_default_na=False,
                 na_values={name: [''] for name in _NUMBERS},
-                float_precision='round_trip',
                 encoding_errors='replace',
             )
-            self._table['stamp_ns'] = self._table['stamp_ns'].astype('int64')
+            stamp = self._table['stamp_ns'].astype('int64')
         except OSError as error:
             raise InputError(
                 f'Cannot read {path}: {error.strerror}. `audit --out` writes it beside report.json.'
             ) from error
         except (ValueError, TypeError, OverflowError) as error:
             raise InputError(f'{path} is not as written ({error!s:.100}). {_REMEDY}') from error
+        lost = (self._table['stamp_nanosec'] - stamp + SECOND // 2) % SECOND - SECOND // 2
+        if (lost.abs() > _LOST_DIGITS_NS).any():
+            raise InputError(f'The stamps in {path} are rounded. {_REMEDY}')
+        self._table['stamp_ns'] = stamp + lost
         self._groups = self._table.groupby(['recording', 'model'], observed=True).indices
 
     def flight(self, report: Mapping[str, Any], name: str) -> Flight:
@@ -67,8 +73,6 @@ class Rows:
         table = self._rows_of(recording, name)
         stamp, time = table['stamp_ns'].to_numpy(), table['time_s'].to_numpy()
         where = f'{name!r} on {recording}'
-        if median(np.abs(np.diff(stamp) - np.diff(time) * SECOND)) > SAME_STAMP_NS:
-            raise InputError(f'The stamps of {where} in {self._path} are rounded. {_REMEDY}')
         unscored, flown = result['coverage']['unscored'], report['flight']
         flight = Flight(
             recording=recording,
@@ -101,7 +105,7 @@ class Rows:
     def _rows_of(self, recording: str, name: str) -> Any:
         # A spreadsheet may drop the mark that keeps a name from being read as a formula.
         keys = ((a, b) for a in (as_text(recording), recording) for b in (as_text(name), name))
-        rows = next((self._groups[key] for key in keys if key in self._groups), [])
+        rows: Any = next((self._groups[key] for key in keys if key in self._groups), [])
         # Rows repeat where a recording was named twice.
         return self._table.iloc[rows].drop_duplicates().sort_values(['time_s', 'stamp_ns'])
 

@@ -55,8 +55,8 @@ def compare(before: Side, after: Side, reference: str | None = None) -> Comparis
     name = min(judged, key=lambda name: VERDICTS.index(models[name].verdict))
     decisive = models[name]
     if decisive.verdict not in FAILING:
-        for one in judged:
-            _refuse_if_unjudged(models[one])
+        for other in judged:
+            _refuse_if_unjudged(models[other])
     checked = references.get(name)
     return Comparison(
         before=str(before.folder),

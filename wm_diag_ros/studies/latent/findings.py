@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from wm_diag_ros.studies.finding import Finding
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.studies.latent.dataset import Dataset
 from wm_diag_ros.studies.latent.result import Dimension, LatentResult
 
@@ -23,26 +23,21 @@ def name_faults(result: LatentResult, data: Dataset) -> list[Finding]:
     velocities = [name for name in lost if _is_velocity(data, name)]
     others = [name for name in lost if name not in velocities]
     findings = []
-    for fault, names, advice in (
-        ('velocity_blind', velocities, 'Give the encoder several frames or a memory, or add'),
-        ('missing_state', others, 'Check that the observations show it, then add'),
-    ):
+    for fault, names in (('velocity_blind', velocities), ('missing_state', others)):
         if names:
             shares = ', '.join(f'{name} {_unread(result.dimensions[name]):.0%}' for name in names)
             evidence = (
                 'Neither the decoder nor a linear probe can read this from real encodings. '
                 f'Variance left unexplained: {shares}.'
             )
-            advice += ' an auxiliary task that predicts it. A better predictor will not help.'
-            findings.append(Finding(fault, 'representation', evidence, advice))
+            findings.append(Finding.of(fault, evidence))
     effect = result.action_effect
     if effect is not None and effect <= _DEAF_SHARE * result.latent_drift:
         evidence = (
             f'Shuffling the actions moves the predicted latent by {effect:.3g}, '
             f'beside a latent drift of {result.latent_drift:.3g}.'
         )
-        advice = 'Check that the actions reach the predictor, then add an inverse-dynamics task.'
-        findings.append(Finding('action_blind', 'representation', evidence, advice))
+        findings.append(Finding.of('action_blind', evidence))
     return findings
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wm_diag_ros.core.statistics import Interval
-from wm_diag_ros.studies.finding import Finding
+from wm_diag_ros.diagnosis.findings import Finding
 
 RESULT_FILE = 'latent.json'
 

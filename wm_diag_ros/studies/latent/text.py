@@ -5,8 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import labelled, table
-from wm_diag_ros.studies.finding import remarks
+from wm_diag_ros.report.terminal import labelled, remarks, table
 from wm_diag_ros.studies.latent.result import LatentResult
 
 _FIGURES = (

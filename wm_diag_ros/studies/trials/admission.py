@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from wm_diag_ros.studies.finding import Finding
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.studies.trials.result import MIN_TRIALS, Comparison, Environment, OpenLoop
 
 Audits = dict[str, OpenLoop]
@@ -12,10 +12,6 @@ Audits = dict[str, OpenLoop]
 _NO_ROOM_ABOVE = 0.95
 _PROMISING_GAIN = 0.1
 _SAME_FLIGHTS_TOLERANCE = 0.05
-_ADVICE = (
-    'More accuracy is not what the planner lacks. Change its objective, or replan sooner, and '
-    'check D3 and the probes for what D2 cannot see.'
-)
 
 
 def admit_and_rank(name: str, environment: Environment, audits: Audits, min_success: float) -> None:
@@ -73,7 +69,7 @@ def _weigh(name: str, environment: Environment, one: Comparison, audits: Audits)
             f'{"less often" if one.winner else "not clearly more often"}: '
             f'{rate:.1%} against {other_rate:.1%}.'
         )
-        environment.findings.append(Finding('objective', 'decision', evidence, _ADVICE))
+        environment.findings.append(Finding.of('objective', evidence))
 
 
 def audit_notes(audits: Audits, arms: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.statistics import Interval, interval
+from wm_diag_ros.studies.student import student_975
 from wm_diag_ros.studies.trials.bootstrap import REPLICATES, resample
 
 FEW_SEEDS = 3
@@ -60,15 +61,3 @@ def _between_groups(differences: Ints, labels: Sequence[str]) -> Interval:
     error = math.sqrt(groups / (groups - 1) * math.fsum(residuals**2)) / len(differences)
     margin = student_975(groups - 1) * error
     return centre - margin, centre + margin
-
-
-def student_975(freedom: int) -> float:
-    """The Cornish-Fisher series, within 0.2% from three degrees of freedom up."""
-    terms = (
-        _Z,
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
-    )
-    return math.fsum(term / freedom**power for power, term in enumerate(terms))

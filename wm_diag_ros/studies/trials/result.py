@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from wm_diag_ros.core.statistics import Interval
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.result import FORMAT
-from wm_diag_ros.studies.finding import Finding
 from wm_diag_ros.version import VERSION
 
 MIN_TRIALS = 20

@@ -6,8 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import labelled, metres, table
-from wm_diag_ros.studies.finding import remarks
+from wm_diag_ros.report.terminal import labelled, metres, remarks, table
 from wm_diag_ros.studies.trials.result import Environment, OpenLoop, Rate, TrialsResult
 
 
@@ -58,8 +57,8 @@ def _ranks(environment: Environment, audits: dict[str, OpenLoop]) -> Table:
     return ranks
 
 
-def _verdict(environment: Environment) -> list[tuple[str, str]]:
-    rows = [
+def _verdict(environment: Environment) -> list[tuple[str | Text, str]]:
+    rows: list[tuple[str | Text, str]] = [
         ('difference', f'{one.arm} against {one.against}: {one.describe()}')
         for one in environment.comparisons
     ]
