@@ -21,6 +21,7 @@ install(PROGRAMS scripts/model scripts/monitor scripts/prober scripts/sim script
 install(DIRECTORY config launch worlds DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE)
+install(FILES plugin.xml DESTINATION share/${PROJECT_NAME})
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)

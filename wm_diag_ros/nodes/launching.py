@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python import get_package_share_directory
+from ament_index_python import get_package_share_directory, has_resource
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
@@ -29,6 +29,7 @@ def description(config: str, own: Mapping[str, tuple[str | None, str]], nodes: N
         'use_sim_time': ('false', 'Stamp the diagnostics by /clock'),
         'params_file': (str(default_file), 'Settings for the nodes'),
         'log_level': ('info', 'debug, info, warn, error or fatal'),
+        'rqt': ('false', 'Also open the dashboard'),
         **own,
     }
 
@@ -37,13 +38,32 @@ def description(config: str, own: Mapping[str, tuple[str | None, str]], nodes: N
         # launch would go on without it, on default settings.
         if not Path(given['params_file']).is_file():
             raise FileNotFoundError(f'params_file: there is no file {given["params_file"]}')
-        return nodes(given)
+        return [*nodes(given), *_dashboard(given)]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in arguments.items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def _dashboard(given: Arguments) -> list[Any]:
+    if given['rqt'].lower() not in ('true', '1'):
+        return []
+    if not has_resource('packages', 'rqt_gui'):
+        raise FileNotFoundError('rqt: there is no rqt_gui. Install ros-$ROS_DISTRO-rqt-gui-py')
+    share = get_package_share_directory('wm_diag_ros')
+    # rqt caches its list of plugins, which may be older than this package.
+    arguments = ['--force-discover', '--perspective-file', f'{share}/config/dashboard.perspective']
+    return [
+        Node(
+            package='rqt_gui',
+            executable='rqt_gui',
+            namespace=given['namespace'],
+            arguments=arguments,
+            output='screen',
+        )
+    ]
 
 
 def node(executable: str, given: Arguments, texts: Arguments | None = None) -> Any:

@@ -15,6 +15,7 @@ from wm_diag_ros.diagnosis.result import LEVELS, Problem
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.msg import ProbeResult
 from wm_diag_ros.nodes.listener import Listener
+from wm_diag_ros.nodes.markers import ProbeMarkers
 from wm_diag_ros.nodes.numbers import LATCHED, finding_messages
 from wm_diag_ros.nodes.parameters import Parameters
 from wm_diag_ros.nodes.rollout_client import NoAnswerError, probe_through
@@ -41,6 +42,7 @@ class Behaviour:
         self._results = {
             name: node.create_publisher(ProbeResult, f'~/{name}', LATCHED) for name in PROBES
         }
+        self._markers = ProbeMarkers(node)
         self._statuses = StatusPublisher(node)
         node.create_service(Trigger, '~/run', self._on_request)
         self._run: Generator[None, None, Probed] | None = None
@@ -68,6 +70,7 @@ class Behaviour:
             self._due = math.inf
         if self._run:
             self._advance(self._run)
+        self._markers.update(self._probed, self._listener.intake.world_frame)
         levels = [one.level for one in self._hindrances], self._failure, self._probed_at
         self._statuses.update(levels, self._all_statuses)
 
