@@ -1,6 +1,10 @@
 """The whole `wm-diag audit --json` process, beside rosbags merely decoding the same bag."""
 
+import os
+import shutil
+
 from harness import PYTHON, WM_DIAG, bag, cost, size_of
+from payloads import ODOMETRY
 
 DECODE = """
 import sys, pathlib, rosbags.highlevel
@@ -20,7 +24,7 @@ def measure():
     hour = bag(3600)
     ours = cost(*WM_DIAG, 'audit', hour, '--json')
     decoding, reading = (cost(PYTHON, '-c', code, hour).seconds for code in (DECODE, READ))
-    return {
+    figures = {
         'bag, MB': size_of(hour) / 1e6,
         'audit, s': ours.seconds,
         'audit, MB': ours.megabytes,
@@ -28,3 +32,17 @@ def measure():
         'audit / rosbags decoding': ours.seconds / decoding,
         'audit / reading the file': ours.seconds / reading,
     }
+    return {**figures, **beside_evo()}
+
+
+def beside_evo():
+    """evo is GPL, so it is never installed for you. EVO_APE names its program, if not on PATH."""
+    evo = os.environ.get('EVO_APE') or shutil.which('evo_ape')
+    if not evo:
+        print('  evo_ape is not installed, so it is left out')
+        return {}
+    both = bag(3600, kind=ODOMETRY)
+    settings = '--set', 'state.topic=/odom', '--set', 'state.truth_topic=/prediction'
+    ours = cost(*WM_DIAG, 'audit', both, '--json', '--model', 'constant-velocity', *settings)
+    theirs = cost(evo, 'bag2', both, '/odom', '/prediction', repeats=1)
+    return {'evo_ape, s': theirs.seconds, 'audit / evo_ape': ours.seconds / theirs.seconds}

@@ -18,6 +18,9 @@ SCRATCH = Path(__file__).resolve().parents[1] / '.build' / 'benchmarks'
 PYTHON = sys.executable
 WM_DIAG = [PYTHON, str(SCRATCH.parents[1] / 'scripts' / 'wm-diag')]
 
+# An installed package has its byte code, as the peers do.
+os.environ.pop('PYTHONDONTWRITEBYTECODE', None)
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -35,7 +38,7 @@ def cost(*command, repeats=3):
             complaints = process.stderr.read()
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode not in (0, 1) or b'Traceback' in complaints:
             sys.exit(f'{command} ended with {process.returncode}:\n{complaints.decode()}')
         costs.append(Cost(time.perf_counter() - began, usage.ru_maxrss / 1024))
     return min(costs)
@@ -46,7 +49,7 @@ def size_of(path):
 
 
 def bag(seconds, storage='mcap', *, zstd=False, kind=PREDICTION, samples=1):
-    """100 Hz odometry and, unless `kind` is None, 50 Hz rollouts of 30 steps. Kept for reuse."""
+    """100 Hz odometry and, unless `kind` is None, 50 Hz of that type. Kept for reuse."""
     name = f'{seconds}s-{storage}{"-zstd" * zstd}-{str(kind).rpartition("/")[2]}-{samples}'
     path = SCRATCH / name
     if (path / 'metadata.yaml').exists():
@@ -65,6 +68,8 @@ def bag(seconds, storage='mcap', *, zstd=False, kind=PREDICTION, samples=1):
                 payloads.START + (first + np.arange(1000)) * 10**7 + rng.integers(0, 10**6, 1000)
             )
             rollouts = payloads.paths(stamp[::2]) if kind == payloads.PATH else None
+            if kind == payloads.ODOMETRY:
+                rollouts = payloads.odometry(stamp[::2])
             if kind == PREDICTION:
                 rollouts = payloads.predictions(stamp[::2], samples=samples)
             for row, (at, data) in enumerate(

@@ -70,24 +70,24 @@ def paths(stamp):
 @cache
 def _template(kind, model='', samples=1, arrays=()):
     store = typestore()
-    message = _blank(kind)
+    message = blank(kind)
     if kind == PREDICTION:
         message.model, message.dt, message.samples = model, DT, samples
         for name in arrays:
             setattr(message, name, np.zeros(samples * STEPS * 3))
     if kind == PATH:
-        message.poses = [_blank('geometry_msgs/msg/PoseStamped')] * STEPS
+        message.poses = [blank('geometry_msgs/msg/PoseStamped')] * STEPS
     if kind == ODOMETRY:
         message.child_frame_id = 'base_link'
     payload = bytes(store.serialize_cdr(message, kind))
     return payload, Layout(known_definitions(kind)[0], payload)
 
 
-def _blank(kind):
+def blank(kind):
     def value(field):
         if field.length:
             return [] if '/' in field.type else np.zeros(max(field.length, 0))
-        return _blank(field.type) if '/' in field.type else 'map' if field.type == 'string' else 0
+        return blank(field.type) if '/' in field.type else 'map' if field.type == 'string' else 0
 
     return typestore().types[kind](*map(value, known_definitions(kind)[0].fields[kind]))
 

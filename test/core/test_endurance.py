@@ -49,14 +49,13 @@ def test_memory_is_flat_over_a_day():
         inputs.series['target'] = series(seen, flights.target(seen))
 
     live, held = Live(**{'target.topic': 't'}), []
-    live.fly(12 * 3600, eventful, tick=240, rate=10)
     tracemalloc.start()
-    for hours in (2, 10):
-        result = live.fly(hours * 3600, eventful, tick=240, rate=10)
+    for _ in range(2):
+        result = live.fly(12 * 3600, eventful, tick=480, rate=10)
         gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[1] < held[0] + 600_000  # the list of the last 1,000 breaks is being renewed
+    assert held[1] < held[0] + 100_000
     assert (live.scorer.log.occlusions, result.d3.n) == (approx(1440, abs=1), 10)
 
 

@@ -1,7 +1,6 @@
 """gazebo.launch.py, started as users start it."""
 
 import os
-import runpy
 import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 
 from support import REPOSITORY
 from support.graph import new_graph
+from support.launching import launched
 
 pytest.importorskip('ros2launch', reason="needs ROS 2's ros2launch")
 
@@ -19,7 +19,6 @@ from nav_msgs.msg import Odometry
 
 from wm_diag_ros.msg import Metrics
 
-launched = runpy.run_path(str(REPOSITORY / 'test/launch_files/test_ros2_launch.py'))['launched']
 FLOWN_S = 18
 
 

@@ -1,11 +1,7 @@
 """The launch files, started as users start them."""
 
-import contextlib
 import importlib.util
 import os
-import shutil
-import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,22 +9,9 @@ import pytest
 
 from support import flights, messages
 from support.graph import new_graph
+from support.launching import launched
 
 pytest.importorskip('ros2launch', reason="needs ROS 2's ros2launch")
-
-
-@contextlib.contextmanager
-def launched(file, log, env=None, **arguments):
-    words = [f'{name}:={value}' for name, value in arguments.items()]
-    command = [shutil.which('ros2'), 'launch', 'wm_diag_ros', file, *words]
-    with log.open('wb') as out:
-        process = subprocess.Popen(command, stdout=out, stderr=out, env=env, start_new_session=True)
-    try:
-        yield process
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGINT)  # as a terminal does on Ctrl-C
-        process.wait(30)
 
 
 @pytest.mark.parametrize('file', ['monitor.launch.py', 'px4.launch.py'])

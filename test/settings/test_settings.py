@@ -49,6 +49,7 @@ def test_a_file_as_people_write_it(tmp_path, text):
         ('horizon: 10\nhorizon: 20', 'both 10 and 20'),
         ('limits: {d2: {warn: 2, error: 1}}', 'Swap them'),
         ('horizon: [1', 'not valid YAML'),
+        ('', 'holds no settings'),
         ('just words', 'holds no settings'),
         ('a: &a {b: *a}', 'not valid YAML'),
     ],

@@ -36,7 +36,10 @@ def demo(
 
     settings = load_settings(config, assignments, SETTINGS)
     if out:
+        from wm_diag_ros.report.html.files import claim_page
+
         check_folder(out, [*FILES, 'flight'], force=force)
+        claim_page(out, 'audit', force=force)
     with tempfile.TemporaryDirectory(prefix='wm-diag-demo-') as scratch:
         bag = Path(scratch, 'flight')
         all_seen = fly(settings, bag, to_stderr=as_json)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import click
@@ -41,6 +42,8 @@ def wm_diag() -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Nearly all that we allocate is arrays and modules, so frequent collections find nothing.
+    gc.set_threshold(50_000)
     try:
         return wm_diag.main(arguments, 'wm-diag', standalone_mode=False) or 0
     except click.ClickException as error:

@@ -67,7 +67,7 @@ class Bootstrap:
 
     def p95s(self, values: Floats) -> Floats:
         """Read off each replicate's distribution function, on a grid that is fine in the tail."""
-        grid = np.sort(values)[np.unique(np.rint(_GRID * (len(values) - 1)).astype(np.int64))]
+        grid = np.sort(values)[np.rint(_GRID * (len(values) - 1)).astype(np.int64)]
         cell = self._index * len(grid) + grid.searchsorted(values)
         counts = np.bincount(cell, minlength=self.blocks * len(grid)).reshape(self.blocks, -1)
         below = self._weights @ counts.cumsum(axis=1).astype(np.float64)
@@ -77,6 +77,11 @@ class Bootstrap:
     @property
     def is_usable(self) -> bool:
         return self.blocks >= _MIN_BLOCKS
+
+
+def distinct(rising: Ints) -> int:
+    """How many values there are. `np.unique` would import masked arrays, and slow the start."""
+    return int(np.count_nonzero(np.diff(rising))) + bool(len(rising))
 
 
 def interval(replicates: Floats) -> Interval:

@@ -10,7 +10,7 @@ import numpy as np
 from wm_diag_ros.core.arrays import Floats, nanoseconds
 from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.specimens import Specimens
-from wm_diag_ros.core.statistics import BLOCK, Bootstrap, interval, mean, quantile
+from wm_diag_ros.core.statistics import BLOCK, Bootstrap, distinct, interval, mean, quantile
 from wm_diag_ros.diagnosis.result import BestOfK, FailureCalibration, SpreadCalibration, Verdict
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.obstacles import boxes, swept_distance
@@ -32,7 +32,7 @@ def check_spread(rollouts: Specimens) -> SpreadCalibration | None:
         math.sqrt(math.prod(quantile(axis, one / 100) / bounds[one] for one in (50, 90)))
         for axis in deviations[:, -1].T
     )
-    independent = len(np.unique(rollouts.time // nanoseconds(float(rollouts.lead[0, -1]))))
+    independent = distinct(rollouts.time // nanoseconds(float(rollouts.lead[0, -1])))
     tolerated = max(_TOLERATED, math.exp(3 / math.sqrt(independent)))
     verdict: Verdict | None = None
     if Bootstrap(rollouts.time // BLOCK).is_usable:
@@ -78,13 +78,13 @@ def check_failure_probability(rollouts: Specimens, settings: Settings) -> Failur
     band, bootstrap = np.clip(stated * 5, 0, 4).astype(int), Bootstrap(rollouts.time // BLOCK)
     bins = [
         (mean(stated[band == i]), mean(failed[band == i]), int((band == i).sum()))
-        for i in np.unique(band)
+        for i in sorted(set(band.tolist()))
     ]
     verdict: Verdict | None = None
     if bootstrap.is_usable:
         verdict = 'calibrated'
         # Each band by itself too, or errors to either side would cancel.
-        for rows in (band >= 0, *(band == i for i in np.unique(band))):
+        for rows in (band >= 0, *(band == i for i in sorted(set(band.tolist())))):
             low, high = interval(bootstrap.means((stated - failed) * rows) / mean(rows))
             if low > _TOLERATED_PROBABILITY or high < -_TOLERATED_PROBABILITY:
                 verdict = 'pessimistic' if low > 0 else 'optimistic'

@@ -21,7 +21,7 @@ _FEW_BREAKS = 5
 _SECONDS_A_BREAK = 5.0
 _ENOUGH_MOTION = 3.0
 """Seconds at 1 m/s or more."""
-_DISAGREEMENT = 0.3
+_DISAGREEMENT, _DISAGREEMENT_IN_A_WINDOW = 0.3, 0.5
 _ESTIMATOR_ASTRAY = 0.25
 _TURNED = math.radians(5)
 
@@ -58,7 +58,7 @@ def flight_problems(scorer: Scorer) -> list[Problem]:
         problems.append(Problem('warn', text))
     for stream, activity in log.breaks.activity.items():
         ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
-        if abs(ratio - 1) > _DISAGREEMENT:
+        if abs(ratio - 1) > (_DISAGREEMENT_IN_A_WINDOW if scorer.window else _DISAGREEMENT):
             text = (
                 f"the {stream.replace('_', ' ')}'s velocity disagrees with its positions, which "
                 f'move {abs(ratio):.2g} times as far and {math.degrees(cmath.phase(ratio)):.0f} '

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from statistics import fmean
 
@@ -73,6 +74,14 @@ def _pooled(group: Sequence[tuple[str | None, ModelResult]]) -> ModelResult:
             for recording, result in group
             for problem in result.problems
         ],
+        findings=sorted(
+            (
+                replace(finding, evidence=f'{recording}: {finding.evidence}')
+                for recording, result in group
+                for finding in result.findings
+            ),
+            key=lambda finding: -(finding.share or 0),
+        ),
     )
     for name in DIAGNOSTICS:
         if figures := [found for result in results if (found := getattr(result, name))]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import signal
 
 
@@ -12,6 +13,8 @@ def main(name: str) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
 
+    if name != 'model':  # our matrices are tiny, and idle BLAS threads spin on a shared computer
+        os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
     from wm_diag_ros.nodes.runtime import run
 
     behaviour = importlib.import_module(f'wm_diag_ros.nodes.{name}').Behaviour

@@ -26,6 +26,7 @@ from wm_diag_ros.settings.schema import MAX_SPAN
 from wm_diag_ros.srv import Rollout
 
 _FAILURE_SHOWN_S = 5.0
+_COMMANDS_IN_TRANSIT = SECOND // 10
 _NOT_FOR_MODELS: tuple[Role, ...] = ('prediction', 'state_truth', 'target_truth', 'landed')
 
 
@@ -40,6 +41,8 @@ class Behaviour:
         self._runner = Runner(
             settings.model.label or settings.model.name, self._model, settings.model.conditioning
         )
+        waits = settings.model.conditioning == 'executed' and self._model.action_space != 'none'
+        self._patience = _COMMANDS_IN_TRANSIT if waits else 0
         self.period = min(max(self._model.dt, 0.005), 0.05)
         self._listener = Listener(node, settings, _NOT_FOR_MODELS, self._model.action_space)
         self._state_changes = 0
@@ -59,7 +62,7 @@ class Behaviour:
         for _ in self._follower.feed(self._listener.intake.convert(messages)):
             flight = self._follower.flight
             try:
-                for batch in self._runner.predict(flight, flight.head):
+                for batch in self._runner.predict(flight, flight.head - self._patience):
                     if isinstance(batch, Predictions):
                         self._publish(batch)
                     else:

@@ -95,7 +95,7 @@ def _entries(content: bytes | str, origin: str) -> list[tuple[tuple[str, ...], A
     # Nodes rather than loaded values: loading would hide a repeated key, and guess at types.
     try:
         root = yaml.compose(content, yaml.SafeLoader)
-        entries = list(islice(walk(root, ()), MAX_KEYS + 1)) if root else []
+        entries = list(islice(walk(root, ()), MAX_KEYS + 1)) if root else [((), None)]
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f'{origin} is not valid YAML: {error}') from error
     if len(entries) > MAX_KEYS:

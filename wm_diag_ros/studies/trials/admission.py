@@ -24,8 +24,10 @@ def admit_and_rank(name: str, environment: Environment, audits: Audits, min_succ
         for one in environment.comparisons
         if one.winner
     }
-    for key, arm in arms.items():
-        arm.admitted = key not in beaten and arm.ci95[0] > min_success
+    # A noisier comparison must not let in an arm that succeeds less often than a beaten one.
+    bar = max((arms[key].rate for key in beaten), default=-1.0)
+    for arm in arms.values():
+        arm.admitted = arm.rate > bar and arm.ci95[0] > min_success
     ranking = sorted((key for key in audits if arms[key].admitted), key=lambda key: audits[key].d2)
     environment.ranking = ranking
     if ranking[1:] and not _clearly_lower(audits[ranking[0]], audits[ranking[1]]):
