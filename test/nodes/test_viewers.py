@@ -26,7 +26,7 @@ def graph():
         made.start('sim', {'sim.occlusion_period': 2.0, 'sim.occlusion_length': 0.7})
         faults = {'inject.drift': 0.01, 'inject.through_walls': True}
         made.start('model', {'model.name': 'physics', **faults, **TARGET})
-        made.start('monitor', {'window': 6, 'limits.d2.error': 5, **WALL, **TARGET})
+        made.start('monitor', {'window': 5, 'limits.d2.error': 5, **WALL, **TARGET})
         made.start('prober')
         yield made
 

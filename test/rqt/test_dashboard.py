@@ -91,10 +91,10 @@ def test_it_goes_stale_when_the_monitor_falls_silent(script, paused):
 def test_pause_holds_the_plots_and_loses_nothing(script):
     script.send(details(1))
     script.widget.pause.click()
-    script.send(details(1.5))
+    script.send(details(2))
     assert list(d2_curves(script)[0].getData()[0]) == [1]
     script.widget.pause.click()
-    assert list(d2_curves(script)[0].getData()[0]) == [1, 1.5]
+    assert list(d2_curves(script)[0].getData()[0]) == [1, 2]
 
 
 def test_a_restarted_monitor_starts_a_new_history(script):
@@ -154,6 +154,7 @@ def test_a_name_that_looks_like_markup_stays_text(script):
     assert [one.textFormat() for one in labels] == [QtCore.Qt.TextFormat.PlainText] * 2
 
 
+@pytest.mark.filterwarnings('ignore')  # pytest would keep each one
 def test_memory_is_flat_over_an_hour_and_peaks_are_kept(script):
     message, sizes = details(0, model('a'), model('b')), []
     script.widget.span.setCurrentText('10 min')

@@ -43,8 +43,8 @@ def test_it_finds_the_nodes_runs_the_probes_and_notices_their_end():
             widget.run.click()
             wait(lambda: levels(widget.probes) == ['✔ OK'] * 6)
 
-            model.stop()
             monitor.stop()
+            model.stop()
             wait(lambda: levels(widget.probes) == ['? STALE'] * 6)
             wait(lambda: 'Nothing from' in widget.banner.text())
             assert levels(widget.models) == ['? STALE']

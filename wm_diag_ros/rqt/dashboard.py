@@ -90,6 +90,9 @@ class Dashboard(QtWidgets.QWidget):
         column.addWidget(self.models)
         column.addWidget(self._splitter, 1)
 
+    def sizeHint(self) -> Any:  # noqa: N802
+        return QtCore.QSize(1500, 860)
+
     def minimumSizeHint(self) -> Any:  # noqa: N802
         return QtCore.QSize(1200, 640)
 
@@ -168,6 +171,9 @@ class Dashboard(QtWidgets.QWidget):
         self.timeline.draw(history, _SPANS[self.span.currentText()])
         self.horizon.draw(details)
         self.above.draw(history, details)
+        # Left to the paint itself, a new range would ask for a second one.
+        for view in (self.timeline, self.horizon, self.above):
+            view.canvas.scene().prepareForPaint()
 
     def _silence(self, now: float) -> str:
         if not self._watched:

@@ -52,8 +52,8 @@ class Timeline(look.Panel):
     def draw(self, history: History, span: float) -> None:
         end = history.latest.time if history.latest else 0.0
         levels = [model.level for model in history.latest.models] if history.latest else []
-        # A long span moves by less than a pixel a message, and costs the most to paint.
-        state = history, history.began, span, end // (span / _MOVES), levels
+        # This is most of the dashboard's cost, so it moves in steps, or when a level changes.
+        state = history, history.began, span, end // max(span / _MOVES, 1.0), levels
         if state == self._drawn:
             return
         self._drawn = state
