@@ -7,7 +7,7 @@ from ament_index_python import get_package_share_directory, has_resource
 from launch.actions import ExecuteProcess, Shutdown
 from launch_ros.actions import Node
 
-from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, monitor_and_model
+from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, is_on, monitor_and_model
 
 SHARE = Path(get_package_share_directory('wm_diag_ros'))
 
@@ -21,7 +21,7 @@ def nodes(given):
     for name in ('world', 'bridge_file'):
         if not Path(given[name]).is_file():
             raise FileNotFoundError(f'{name}: there is no file {given[name]}')
-    server_only = ['-s'] * (given['headless'].lower() in ('true', '1'))
+    server_only = ['-s'] * is_on(given, 'headless')
     gazebo = ExecuteProcess(
         cmd=['gz', 'sim', '-r', *server_only, given['world']], output='screen', on_exit=Shutdown()
     )

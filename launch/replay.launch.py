@@ -4,7 +4,7 @@ from pathlib import Path
 
 from launch.actions import ExecuteProcess
 
-from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, monitor_and_model
+from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, is_on, monitor_and_model
 from wm_diag_ros.nodes.replay import plan_replay
 from wm_diag_ros.settings.files import load_settings
 
@@ -14,7 +14,7 @@ def nodes(given):
     replay = plan_replay(Path(given['bag']).expanduser(), settings, given['namespace'])
     command = ['ros2', 'bag', 'play', *replay.arguments, '--rate', given['rate']]
     # The delay lets the monitor find the topics before the first message.
-    command += ['--delay', '2', *['--loop'] * (given['loop'].lower() == 'true')]
+    command += ['--delay', '2', *['--loop'] * is_on(given, 'loop')]
     return [
         *monitor_and_model(given, replay.settings),
         ExecuteProcess(cmd=command, output='screen'),

@@ -33,6 +33,8 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER'):
         os.environ.pop(name, None)
     os.environ['GZ_IP'] = '127.0.0.1'
+    # Humble's messages always check the types of their fields; later ones only on request.
+    os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
     os.environ.setdefault('ROS_LOG_DIR', str(GENERATED / 'ros-log'))
 
 

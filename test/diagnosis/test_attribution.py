@@ -39,6 +39,7 @@ def named(injected, flight='ekf_reset'):
 def test_faults_are_named_and_sized_on_top_of_a_real_residual(faults):
     found = named({name: SIZES[name] for name in faults})
     assert found.keys() == set(faults)
+    assert {finding['since'] for finding in found.values()} == {None}
     for name in faults:
         assert found[name]['size'] - (name == 'scale') == approx(abs(SIZES[name]), rel=0.3)
     shares = [finding['share'] for finding in found.values()]

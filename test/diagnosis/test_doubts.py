@@ -70,3 +70,11 @@ def test_a_truth_without_a_heading_is_named_and_can_be_given_one():
         'ok',
         '',
     )
+
+
+def test_an_impossible_probability_is_the_models_failure():
+    batch = oracle(STARTS)
+    batch.failure_probability = np.zeros((len(STARTS), 1, 30, 1))
+    batch.failure_probability[7, 0, 3] = 50
+    level, text = said([batch])
+    assert (level, text.startswith('1 of 950 predictions hold')) == ('error', True)

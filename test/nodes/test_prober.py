@@ -96,6 +96,6 @@ def test_the_recurrent_example_is_scored_and_probed_against_a_real_obstacle(grap
             graph.status('monitor: recurrent D2', 'ok')
             assert float(graph.status('prober: recurrent wall', 'error').values['optimism']) == 1
             graph.status('prober: recurrent action', 'ok')
-            graph.status('prober: recurrent ground', 'stale', 'does not apply')
+            assert 'does not apply' in graph.status('prober: service', 'ok').values['ground']
         finally:
             node.terminate()

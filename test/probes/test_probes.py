@@ -80,6 +80,16 @@ def test_a_noisy_ensemble_is_not_blamed_for_its_noise_and_a_wrong_sign_is_named(
     assert 'the sign is wrong' in probed(model=Mine(sign=-1)).findings[0].evidence
 
 
+def test_swapped_axes_are_named_and_an_untried_wall_is_no_pass():
+    class Swapped(Mine):
+        def rollout(self, query):
+            query.actions = query.actions[..., [1, 0, 2, 3]]
+            return super().rollout(query)
+
+    assert 'axes swapped' in probed(model=Swapped()).findings[0].evidence
+    assert probed({'horizon': 1}).level == 'warn'
+
+
 def test_the_grids_fit_a_model_that_predicts_fewer_steps():
     result = probed(model=Mine(steps=12))
     assert (result.setup.subject.steps, result.outcomes['wall'].figures['optimism']) == (12, 1)

@@ -66,8 +66,11 @@ def calibrate(
                 'with --set require.models=NAME.'
             )
         result = report.models[chosen[0]]
-        if not result.d2 or result.coverage.unscored.keys() & {'non_finite', 'malformed'}:
-            why = '; '.join(problem.text for problem in result.problems)
+        faults = [
+            f'{one.fault}: {one.evidence}' for one in result.findings if (one.share or 0) > 0.5
+        ]
+        if faults or not result.d2 or result.level == 'error':
+            why = '; '.join(faults or [problem.text for problem in result.problems])
             raise InputError(f'{path} is not a good flight to calibrate on: {why}.')
         flights.append(evidence[chosen[0]])
         kinds.add((chosen[0], result.conditioning, f'{result.lead:.2g} s'))

@@ -19,6 +19,14 @@ _CELLS_IN_CACHE = 2**15
 _LARGEST_SQUARE = 1e30
 
 
+def _out_of_range(batch: Predictions) -> Flags:
+    wrong = np.zeros(len(batch), bool)
+    for values, most in (batch.position_std, np.inf), (batch.failure_probability, 1 + 1e-6):
+        if values is not None:
+            wrong |= ((values < 0) | (values > most)).reshape(len(batch), -1).max(axis=1)
+    return wrong
+
+
 class ModelScorer:
     def __init__(self, source: Source, dt: float, ledger: Ledger) -> None:
         self.source = source
@@ -51,6 +59,8 @@ class ModelScorer:
         keep = np.ones(rows, bool)
         clock, age = batch.stamp, np.full(rows, np.nan)
         refusals: dict[str, Flags] = {'non_finite': ~np.asarray(finite)}
+        if batch.position_std is not None or batch.failure_probability is not None:
+            refusals['out_of_range'] = _out_of_range(batch)
         if not flight.started:
             refusals['no_truth'] = keep.copy()
         elif self.source.topic:

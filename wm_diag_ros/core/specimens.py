@@ -16,6 +16,8 @@ from wm_diag_ros.core.scoring import Rollouts, Scored
 from wm_diag_ros.core.table import Table, join
 
 MAX_CELLS = 100_000
+_SHORTEST_WINDOW = 10 * SECOND
+"""No fault can be told from less."""
 
 
 @dataclass
@@ -47,7 +49,7 @@ class SpecimenBox:
     """Keeps the commonest shape of rollout. With a window, only what lies within it."""
 
     def __init__(self, window: int | None) -> None:
-        self._window = window
+        self._window = window and max(window, _SHORTEST_WINDOW)
         self._sieve = Sieve()
         self._parts: dict[object, list[Specimens]] = {}
 

@@ -24,6 +24,8 @@ from wm_diag_ros.diagnosis.summary import last_second, summarise
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Require
 
+_MOST = 0.5
+
 
 class Assessed(NamedTuple):
     result: ModelResult
@@ -75,6 +77,9 @@ def _explain(result: ModelResult, evidence: Evidence, settings: Settings) -> Non
     if late := [finding for finding in result.findings if finding.since is not None]:
         result.problems.append(Problem('warn', f'{late[0].fault} begins at {late[0].since:.1f} s'))
         result.level = worst([result.level, 'warn'])
+    elif result.level == 'ok' and result.findings and (result.findings[0].share or 0) > _MOST:
+        result.problems.append(Problem('warn', f'most of its error is {result.findings[0].fault}'))
+        result.level = 'warn'
     if specimens := evidence.specimens.all():
         result.physics = check_physics(specimens, settings)
         result.calibration = check_spread(specimens)

@@ -18,6 +18,7 @@ from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, step_noise
 MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
 NEED_MOTION = ('scale', 'time_offset')
+TOO_LITTLE = 'Too little is scored to name a fault.'
 
 _SHARE, _METRES, _ERRORS = 0.1, 0.02, 3.0
 _FIRST_STEP_SHARE, _SECONDS = 0.3, 0.01
@@ -37,7 +38,7 @@ def speed(rollouts: Specimens) -> float:
 def attribute(rollouts: Specimens | None) -> Attribution:
     blocks = np.unique(rollouts.time // BLOCK, return_inverse=True)[1] if rollouts else [0]
     if not rollouts or blocks[-1] + 1 < _FEWEST_BLOCKS:
-        return Attribution([], ['Too little is scored to name a fault.'])
+        return Attribution([], [TOO_LITTLE])
     if rollouts.lead.shape[1] < 4:
         return Attribution([], ['Faults are told apart by their growth, which takes 4 steps.'])
     block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)

@@ -82,7 +82,7 @@ def check_failure_probability(rollouts: Specimens, settings: Settings) -> Failur
     ]
     verdict: Verdict | None = None
     if bootstrap.is_usable:
-        verdict = 'calibrated'
+        verdict = 'calibrated' if failed.any() else None  # else it was never put to the test
         # Each band by itself too, or errors to either side would cancel.
         for rows in (band >= 0, *(band == i for i in sorted(set(band.tolist())))):
             low, high = interval(bootstrap.means((stated - failed) * rows) / mean(rows))

@@ -112,7 +112,11 @@ def judge(result: ModelResult, limits: Limits, given: Circumstances) -> None:
 
 
 def _broken_predictions(result: ModelResult, given: Circumstances) -> list[Problem]:
-    texts = {'non_finite': 'hold NaN or inf', 'malformed': f'are malformed: {given.why_malformed}'}
+    texts = {
+        'non_finite': 'hold NaN or inf',
+        'out_of_range': explain('out_of_range', 0).removeprefix('they '),
+        'malformed': f'are malformed: {given.why_malformed}',
+    }
     return [
         Problem('error', f'{count} of {result.coverage.received} predictions {text}')
         for reason, text in texts.items()

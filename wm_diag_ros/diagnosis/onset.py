@@ -9,7 +9,14 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.specimens import Specimens
-from wm_diag_ros.diagnosis.attribution import MOVING, NEED_MOTION, Attribution, attribute, speed
+from wm_diag_ros.diagnosis.attribution import (
+    MOVING,
+    NEED_MOTION,
+    TOO_LITTLE,
+    Attribution,
+    attribute,
+    speed,
+)
 
 _SHORTEST = SECOND
 _LEAP, _WORSE = 0.4, 0.25
@@ -22,10 +29,17 @@ def attribute_from_onset(rollouts: Specimens | None) -> Attribution:
     if not rollouts or (first := _onset(rollouts)) is None:
         return attribute(rollouts)
     before, after = rollouts[:first], attribute(rollouts[first:])
-    earlier = {finding.fault for finding in attribute(before).findings}
-    if speed(before) < MOVING:
-        earlier.update(NEED_MOTION)
-    new = [finding for finding in after.findings if finding.fault not in earlier]
+    earlier = attribute(before)
+    if TOO_LITTLE in after.cannot_tell:
+        whole = attribute(rollouts)
+        # Only what was there already has its right size.
+        known = {finding.fault for finding in earlier.findings}
+        return whole._replace(findings=[one for one in whole.findings if one.fault in known])
+    if TOO_LITTLE in earlier.cannot_tell:
+        return after
+    old = {finding.fault for finding in earlier.findings}
+    old.update(NEED_MOTION if speed(before) < MOVING else ())
+    new = [finding for finding in after.findings if finding.fault not in old]
     if not new:
         return attribute(rollouts)
     since = int(rollouts.time[first]) / SECOND

@@ -12,6 +12,7 @@ _REASONS = {
     ),
     'duplicate': 'they repeat the stamp of an earlier one; stamp each with its own state',
     'non_finite': 'they hold NaN or inf',
+    'out_of_range': 'they hold a negative position_std, or a probability outside 0 to 1',
     'malformed': 'they are malformed',
 }
 

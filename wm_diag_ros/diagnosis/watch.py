@@ -50,7 +50,8 @@ class Watch:
             if not memory.alarms:
                 memory.findings = []
             elif now >= memory.analysed_at + _BETWEEN_ANALYSES:
-                memory.findings, memory.analysed_at = name_faults(evidence).findings, now
+                memory.findings = name_faults(evidence).findings or memory.findings
+                memory.analysed_at = now
             result.findings = memory.findings
         return assessed
 

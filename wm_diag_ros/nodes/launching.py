@@ -12,6 +12,8 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from wm_diag_ros.settings.values import convert
+
 Arguments = Mapping[str, str]
 Nodes = Callable[[Arguments], list[Any]]
 
@@ -47,8 +49,12 @@ def description(config: str, own: Mapping[str, tuple[str | None, str]], nodes: N
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
+def is_on(given: Arguments, name: str) -> bool:
+    return bool(convert(name, {'1': 'true', '0': 'false'}.get(given[name], given[name]), bool))
+
+
 def _dashboard(given: Arguments) -> list[Any]:
-    if given['rqt'].lower() not in ('true', '1'):
+    if not is_on(given, 'rqt'):
         return []
     if not has_resource('packages', 'rqt_gui'):
         raise FileNotFoundError('rqt: there is no rqt_gui. Install ros-$ROS_DISTRO-rqt-gui-py')
@@ -71,7 +77,7 @@ def node(executable: str, given: Arguments, texts: Arguments | None = None) -> A
     overrides: dict[str, Any] = {
         key: ParameterValue(text, value_type=str) for key, text in (texts or {}).items() if text
     }
-    overrides['use_sim_time'] = given['use_sim_time'].lower() in ('true', '1')
+    overrides['use_sim_time'] = is_on(given, 'use_sim_time')
     return Node(
         package='wm_diag_ros',
         executable=executable,
@@ -87,6 +93,6 @@ def monitor_and_model(given: Arguments, texts: Arguments | None = None) -> list[
     nodes = [node('monitor', given, texts)]
     if given['model']:
         nodes.append(node('model', given, {**(texts or {}), 'model.name': given['model']}))
-    if given['probe'].lower() == 'true':
+    if is_on(given, 'probe'):
         nodes.append(node('prober', given, texts))
     return nodes

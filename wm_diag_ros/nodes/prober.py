@@ -128,7 +128,8 @@ class Behaviour:
         problems = self._hindrances or ([self._failure] if self._failure else [])
         if not problems and not self._probed:
             problems = [Problem('stale', 'not probed yet')]
-        overall = Status.of(problems, f'probing {self._name}', {'service': self._client.srv_name})
+        values = {'service': self._client.srv_name}
+        overall = Status.of(problems, f'probing {self._name}', values)
         statuses = {'service': overall}
         self._statuses.log('service', overall)
         for name in PROBES if self._name else ():
@@ -141,6 +142,9 @@ class Behaviour:
                 )
             elif self._probed:
                 status = Status('stale', _why_not(self._probed, name), {})
+                if name != 'wall':  # that one may apply again, nearer to an obstacle
+                    values[name] = status.message
+                    continue
             statuses[f'{self._name} {name}'] = status
             self._statuses.log(f'{self._name} {name}', status)
         return statuses

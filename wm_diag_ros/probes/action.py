@@ -29,7 +29,7 @@ from wm_diag_ros.world.quadrotor import Body
 
 _STARTS, _NUDGED_STARTS = 32, 8
 _MASKS = ('original', 'again', 'zero', 'reversed', 'random')
-_CLEARLY = 3.0
+_CLEARLY, _ABOVE_NOISE = 3.0, 1.3
 _SENSIBLE = 8.0
 """Real vehicles answer up to a few times more or less than the reference. 57 times is a unit."""
 
@@ -41,6 +41,8 @@ class _Response(NamedTuple):
     doubt: float
     doubled: float
     """The response to twice the change, over that to once."""
+    aside: float
+    """The part of the response that clearly goes in another direction."""
 
 
 def ask(setup: Setup) -> Question:
@@ -123,6 +125,11 @@ def _judge(setup: Setup, query: Query, random: Floats, answer: Answer) -> Outcom
     level: Level = 'error' if findings else 'ok'
     if not findings and (sensitivity <= _CLEARLY * spread + 1e-9 or share < 1 / _SENSIBLE):
         level, findings = 'error', [Finding.of('action_blind', summary, share)]
+        if sensitivity > _ABOVE_NOISE * spread and share >= 1 / _SENSIBLE:
+            level, findings = (
+                'warn',
+                [Finding.of('jitter', f'noise drowns its commands: {summary}')],
+            )
     elif not findings:
         for name, one in responses.items():
             if abs(one.gain) + _CLEARLY * one.doubt < 0.2 / math.degrees(1):
@@ -130,9 +137,17 @@ def _judge(setup: Setup, query: Query, random: Floats, answer: Answer) -> Outcom
                 findings.append(
                     Finding.of('action_blind', f'the command {name} has no effect', 0.0)
                 )
+            elif one.gain + _CLEARLY * one.doubt < 1 / _SENSIBLE:
+                level, text = (
+                    'warn',
+                    f"a change of {name} has {one.gain:.2g} times the reference's effect",
+                )
+                findings.append(Finding.of('action_units', text, one.gain))
             elif one.gain > 10 * one.doubt and not 1.4 < one.doubled < 2.8:
                 level = 'warn'
                 summary += f'; twice the change of {name} has {one.doubled:.2g} times the effect'
+    if len(responses) == 3:
+        summary += '; yaw is untested, since it predicts no attitude'
     off = [abs(math.log(max(one.gain, 1e-3))) for one in responses.values()]
     return Outcome(level, summary, figures, findings, {'gain_error': off})
 
@@ -156,7 +171,15 @@ def _responses(setup: Setup, answer: Answer, truth: Body, first: int) -> dict[st
     for name, (predicted, true) in zip(names, effects, strict=False):
         once, twice = dot(predicted, true[0]) / np.maximum(dot(true[0], true[0]), 1e-30)
         gain, doubt = float(once.mean()), float(once.std(ddof=1)) / math.sqrt(len(once))
-        responses[name] = _Response(gain, doubt, float(twice.mean()) / gain if gain else math.nan)
+        across = (predicted[0] - once[:, None] * true[0]) / np.maximum(length(true[0]), 1e-15)[
+            :, None
+        ]
+        aside = float(
+            length(across.mean(axis=0))
+            - _CLEARLY * length(across.std(axis=0)) / math.sqrt(len(once))
+        )
+        doubled = float(twice.mean()) / gain if gain else math.nan
+        responses[name] = _Response(gain, doubt, doubled, aside)
     return responses
 
 
@@ -171,6 +194,9 @@ def _wrong_units(name: str, response: _Response) -> Finding | None:
     )
     if gain + doubt < -1 / _SENSIBLE:
         return Finding.of('action_units', f'{evidence}: the sign is wrong', gain)
+    if response.aside > max(2 * abs(gain), 1 / _SENSIBLE):
+        text = f'a change of {name} moves it in another direction: are the axes swapped?'
+        return Finding.of('action_units', text, gain)
     if gain - doubt > _SENSIBLE or too_small:
         return Finding.of('action_units', evidence + ': degrees for radians' * in_degrees, gain)
     return None

@@ -36,7 +36,9 @@ class Probed:
 
     @property
     def level(self) -> Level:
-        return worst(outcome.level for outcome in self.outcomes.values())
+        levels = [outcome.level for outcome in self.outcomes.values()]
+        # With the wall untried, nothing shows that the model can foresee a failure at all.
+        return worst([*levels, 'warn'] if levels and 'wall' not in self.outcomes else levels)
 
     @property
     def findings(self) -> list[Finding]:

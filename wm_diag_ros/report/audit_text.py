@@ -124,7 +124,7 @@ def _analyses(result: ModelResult) -> list[tuple[str, str]]:
             f'foreseen in {failure.predicted:.1%} of the rollouts, '
             f'followed in {failure.observed:.1%}'
         )
-        rows.append(('failure', f'{failure.verdict or "too little to judge"}: {text}'))
+        rows.append(('failure', f'{failure.verdict or "not put to the test"}: {text}'))
     return rows
 
 

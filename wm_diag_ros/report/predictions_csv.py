@@ -60,5 +60,5 @@ def as_text(text: str) -> str:
 
 def _text_cells(*texts: str) -> str:
     line = io.StringIO()
-    csv.writer(line, lineterminator=',', quoting=csv.QUOTE_ALL).writerow(map(as_text, texts))
-    return line.getvalue()
+    csv.writer(line, lineterminator='', quoting=csv.QUOTE_ALL).writerow(map(as_text, texts))
+    return line.getvalue() + ','

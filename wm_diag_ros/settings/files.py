@@ -42,7 +42,7 @@ def read_keys(file: Path) -> dict[str, Any]:
         raise InputError(f'{file} is over {MAX_FILE_BYTES:,} bytes. Is it a settings file?')
 
     sections: dict[str, dict[str, Any]] = {}
-    for path, value in _entries(content, str(file)):
+    for path, value in _entries(content, str(file)) or [((), None)]:
         if not path:
             raise InputError(f'{file} holds no settings. Write lines such as "horizon: 20".')
         split = path.index('ros__parameters') if 'ros__parameters' in path else -1
@@ -95,7 +95,7 @@ def _entries(content: bytes | str, origin: str) -> list[tuple[tuple[str, ...], A
     # Nodes rather than loaded values: loading would hide a repeated key, and guess at types.
     try:
         root = yaml.compose(content, yaml.SafeLoader)
-        entries = list(islice(walk(root, ()), MAX_KEYS + 1)) if root else [((), None)]
+        entries = list(islice(walk(root, ()), MAX_KEYS + 1)) if root else []
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f'{origin} is not valid YAML: {error}') from error
     if len(entries) > MAX_KEYS:

@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Floats, Ints
+from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints
 from wm_diag_ros.core.ledger import LIVE_OCCLUSIONS, Evidence
 from wm_diag_ros.core.scoring import MODEL
-from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.core.statistics import mean, median, p95
 from wm_diag_ros.diagnosis.result import FORMAT
+from wm_diag_ros.diagnosis.summary import summarise
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
-from wm_diag_ros.settings.schema import Inject, Limits, Model
+from wm_diag_ros.settings.schema import Inject, Model
 
 _LOOKS_A_WINDOW = 10
 _FEWEST_BLOCKS = 3
+_LOOSE = 3.0
 _ALARMS_TO_TELL = 3
 """With no alarm where three were allowed, the rate is met at 95% confidence."""
 
@@ -56,7 +58,9 @@ def calibrate(
             f'{len(table) * settings.window:.0f} s of flight are scored: too short for any limit. '
             f'It takes at least {(_FEWEST_BLOCKS + 1) * settings.window:.0f} s.'
         )
-    hours_a_block = settings.window / 3600
+    # The blocks at the ends of a flight are only partly flown.
+    flown = sum(summarise(evidence, -NEVER).seconds_scored for evidence in flights)
+    hours_a_block = min(flown / len(table), settings.window) / 3600
     chance = min(per_hour * hours_a_block / usable.sum(), 0.5)
     bounds = np.array(
         [
@@ -82,8 +86,17 @@ def calibrate(
             f'where {allowed:.2g} are allowed. The flights differ; fly more of each kind.'
         )
     limits = {key: float(bound) for key, bound in zip(keys, bounds, strict=True) if bound < np.inf}
-    fitted_hours = len(fitted) * hours_a_block
-    return Calibrated(FORMAT, name, per_hour, limits, fitted_hours, hours, alarms, not notes, notes)
+    fitted_hours, supported = len(fitted) * hours_a_block, not notes
+    for key, column, bound in zip(keys, fitted.T, bounds, strict=True):
+        if (
+            bound < np.inf
+            and (room := bound / max(median(column[~np.isnan(column)]), 1e-4)) > _LOOSE
+        ):
+            notes.append(
+                f'limits.{key}.warn is {room:.2g} times the usual peak, and replaces the default '
+                'rule: a smaller fault will pass. Allow more false alarms, or delete that line.'
+            )
+    return Calibrated(FORMAT, name, per_hour, limits, fitted_hours, hours, alarms, supported, notes)
 
 
 def _block_peaks(evidence: Evidence, window: float) -> dict[str, Floats]:
@@ -141,11 +154,12 @@ def _bound(peaks: Floats, chance: float) -> float:
 
 def as_parameter_file(result: Calibrated, settings: Settings) -> str:
     """With the other settings that were changed, so that the file can stand alone."""
-    own = replace(settings, limits=Limits(), inject=Inject(), model=Model(dt=settings.model.dt))
+    own = replace(settings, inject=Inject(), model=Model(dt=settings.model.dt))
     defaults = to_keys(Settings())
     keys = {key: value for key, value in to_keys(own).items() if value != defaults.get(key)}
     keys |= {'horizon': settings.horizon, 'window': settings.window}
-    keys |= {f'limits.{key}.warn': bound for key, bound in result.limits.items()}
+    for key, bound in result.limits.items():
+        keys[f'limits.{key}.warn'] = min(bound, keys.get(f'limits.{key}.error', bound))
     comments = [
         f'Limits for {json.dumps(result.model)}, aimed at '
         f'{result.false_alarms_per_hour:g} false alarms an hour.',

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wm_diag_ros.core.arrays import Flags, Floats
-from wm_diag_ros.core.frames import length, wrapped, yaw_of
+from wm_diag_ros.core.frames import turned, wrapped, yaw_of
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Obstacle, Sim
 from wm_diag_ros.world.obstacles import GROUND, boxes, distance
@@ -79,7 +79,12 @@ class Chase:
 
     def _steer(self) -> None:
         towards = self._belief - self.body.position
-        gap = towards * (1 - _STANDOFF / max(float(length(towards)), 1e-6))
-        gap[2] = towards[2]
+        # Behind it on its own circle, which keeps the vehicle off the wall.
+        behind = -_STANDOFF / _RADIUS
+        velocity = (
+            turned(self._belief_velocity, behind)
+            + turned(self._belief, behind)
+            - self.body.position
+        )
         turn = wrapped(np.arctan2(towards[1], towards[0]) - yaw_of(self.body.attitude))
-        self.command = np.append(self._belief_velocity + gap, np.clip(2 * turn, -1.5, 1.5))
+        self.command = np.append(velocity, np.clip(2 * turn, -1.5, 1.5))
