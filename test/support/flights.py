@@ -13,7 +13,9 @@ START = 1_700_000_000 * SECOND
 
 
 def stamps(seconds, rate=100, since=0.0):
-    return START + np.rint(SECOND * np.arange(since, since + seconds - 1e-9, 1 / rate)).astype(int)
+    # Counted from 0: from a late start, arange's step is rounded, and the stamps drift.
+    offsets = np.arange(0, seconds - 1e-9, 1 / rate)
+    return START + np.rint(SECOND * (since + offsets)).astype(int)
 
 
 def _time(stamp):
