@@ -2,7 +2,7 @@
 .PHONY: test test-gazebo lint build demo bench clean
 
 test: lint
-	tools/run pytest
+	tools/run pytest --numprocesses 2 --dist loadfile
 
 test-gazebo:
 	tools/run tools/test-gazebo
@@ -20,7 +20,7 @@ demo:
 	tools/run --no-dev wm-diag demo
 
 bench:
-	tools/run --no-dev python benchmarks/run.py
+	tools/run python benchmarks/run.py
 
 clean:
 	rm -rf .build *.egg-info

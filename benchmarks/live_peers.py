@@ -22,12 +22,14 @@ BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def empty(node):
-    for message_type, topic in (
-        (Odometry, 'odom'),
-        (Prediction, 'prediction'),
-        (PointStamped, 'target'),
-    ):
-        node.create_subscription(message_type, topic, lambda message: None, BEST_EFFORT)
+    """With the QoS that the monitor picks for the same topics."""
+    topics = (
+        (Odometry, 'odom', BEST_EFFORT),
+        (Prediction, 'prediction', 100),
+        (PointStamped, 'target', 100),
+    )
+    for message_type, topic, qos in topics:
+        node.create_subscription(message_type, topic, lambda message: None, qos)
     rclpy.spin(node)
 
 

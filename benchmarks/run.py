@@ -3,6 +3,9 @@
 import importlib
 import sys
 
+from real_flights import DATA
+
+NEED_FLIGHTS = ('small_work', 'breadth', 'models', 'fleet', 'attribution', 'alarms')
 BENCHMARKS = (
     'audit',
     'small_work',
@@ -23,5 +26,8 @@ BENCHMARKS = (
 for name in sys.argv[1:] or BENCHMARKS:
     module = importlib.import_module(name)
     print(f'\n{name}: {module.__doc__.splitlines()[0]}', flush=True)
+    if name in NEED_FLIGHTS and not DATA.is_dir():
+        print(f'  left out: no recordings in {DATA}; WM_DIAG_TEST_DATA names another folder')
+        continue
     for what, figure in module.measure().items():
         print(f'  {what:<60}{figure:>10.4g}', flush=True)

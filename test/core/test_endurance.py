@@ -97,7 +97,7 @@ def test_a_clock_that_stands_still_and_then_runs_back():
     def frozen(inputs):
         inputs.series['state'].stamp = np.full(50, START + 11_990_000_000)
 
-    assert live.fly(60, frozen).level == 'error'
+    assert live.fly(120, frozen).level == 'error'
     live.time = 3.0
     live.assert_recovers()
     assert live.scorer.log.breaks.counts == {'clock_jump': 1}

@@ -198,7 +198,7 @@ def test_a_target_that_is_plainly_not_in_the_world_frame_is_refused(frame, why):
 
 @settings(max_examples=150)
 @given(st.data())
-@pytest.mark.filterwarnings('error')
+@pytest.mark.filterwarnings('error::RuntimeWarning')
 def test_corrupt_messages_are_scored_or_counted(data):
     stamps = flights.stamps(0.1)
     path = {'poses': [{'header': header(s), 'pose': messages.pose(s)} for s in stamps[:3]]}

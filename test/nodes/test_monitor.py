@@ -93,6 +93,12 @@ def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     graph.status(d2, 'stale', 'silent')
     flying.seek(flying.step)
     assert float(graph.status(d2, 'ok', meanwhile=flying).values['value']) == approx(0.3)
+    stuck = flying.step
+    graph.status(
+        d2, 'stale', 'not advanced', lambda: (time.sleep(0.02), flying.seek(stuck - 1), flying())
+    )
+    flying.seek(stuck)
+    graph.pause(1.5, flying)
     flying.seek(flying.step - 40)
     graph.pause(2, flying)
     assert float(graph.status(d2, 'ok', meanwhile=flying).values['value']) == approx(0.3)

@@ -19,6 +19,12 @@ _CELLS_IN_CACHE = 2**15
 _LARGEST_SQUARE = 1e30
 
 
+def _leading(rows: Flags) -> Flags | slice:
+    """The wanted rows nearly always come first, and then a view will do."""
+    count = int(np.count_nonzero(rows))
+    return slice(count) if rows[:count].all() else rows
+
+
 def _out_of_range(batch: Predictions) -> Flags:
     wrong = np.zeros(len(batch), bool)
     for values, most in (batch.position_std, np.inf), (batch.failure_probability, 1 + 1e-6):
@@ -37,6 +43,8 @@ class ModelScorer:
         """Seconds by which the latest prediction on another clock was ahead of the state."""
         self._predicts_target = False
         self._pending: dict[tuple[int | bool, ...], list[Rollouts]] = {}
+        self._ends: dict[tuple[int | bool, ...], tuple[int, list[Rollouts]]] = {}
+        """Of so many pending parts, joined: whole rollouts are too heavy to join on each tick."""
         self.restart()
 
     def restart(self) -> None:
@@ -110,21 +118,20 @@ class ModelScorer:
 
     def settle(self, flight: Flight, *, rewound: bool = False) -> None:
         """Scores, for good, the rollouts whose truth can no longer change."""
+        self._ends.clear()
         for shape, parts in list(self._pending.items()):
             waiting = []
-            for rollouts in parts:
+            small = sum(part.lead.size for part in parts) <= _CELLS_IN_CACHE
+            for rollouts in [join(parts)] if small else parts:
                 if rewound and self.source.topic:
                     doubtful = rollouts.clock > flight.head - WAIT  # it may be from after it
                     self.ledger.unscored.add('break', rollouts.clock[doubtful] - flight.origin)
                     rollouts = rollouts[~doubtful]
                 last = np.maximum(rollouts.stamp + rollouts.lead[:, -1], rollouts.clock)
                 due = last <= flight.settled
-                count = int(np.count_nonzero(due))
-                # The due ones nearly always come first, and then a view will do.
-                rows = (slice(count), slice(count, None)) if due[:count].all() else (due, ~due)
-                self._score(flight, rollouts[rows[0]])
-                if count < len(rollouts):
-                    waiting.append(rollouts[rows[1]])
+                self._score(flight, rollouts[_leading(due)])
+                if not due.all():
+                    waiting.append(rollouts[~due])
             if waiting:
                 self._pending[shape] = [join(waiting)]
             else:
@@ -145,9 +152,11 @@ class ModelScorer:
         ledger = self.ledger
         parts, early = [ledger.errors()], Counter[str]()
         for shape, waiting in self._pending.items():
-            self._pending[shape] = waiting = [join(waiting)]
-            ends = waiting[0].ends()
-            scored = score(flight, ends[ends.stamp + ends.lead[:, 0] <= flight.truth.newest])
+            done, earlier = self._ends.get(shape, (0, []))
+            ends = join([*earlier, *(part.ends() for part in waiting[done:])])
+            self._ends[shape] = len(waiting), [ends]
+            begun = ends.stamp + ends.lead[:, 0] <= flight.truth.newest
+            scored = score(flight, ends[_leading(begun)])
             parts.append(scored.errors)
             early.update({reason: len(times) for reason, times in scored.unscored.items()})
         return Evidence(

@@ -21,6 +21,7 @@ from wm_diag_ros.settings.schema import MAX_SPAN
 
 MAX_MODELS = 32
 _FEWEST_TO_STAY = 10
+_BETWEEN_SETTLINGS = 3 * SECOND // 2
 
 Key = tuple[Source, float]
 """Predictions are pooled only if they share their source and, to two digits, their step."""
@@ -74,7 +75,7 @@ class Scorer:
             for batch in part.predictions:
                 self._add(batch)
             # Scoring costs mostly by the call, so small batches are left to gather.
-            if rewound or self.flight.time >= self._settled_at + SECOND:
+            if rewound or self.flight.time >= self._settled_at + _BETWEEN_SETTLINGS:
                 ended += self._settle(rewound=rewound)
         if final:
             self.flight.end()

@@ -141,7 +141,7 @@ def score(flight: Flight, rollouts: Rollouts) -> Scored:
         by_step['body_rate'] = _distance(rollouts.body_rate, reference.body_rate(at))
     cut: Flags = times > until[:, None]
     for error in by_step.values():
-        error[cut] = np.nan
+        np.putmask(error, cut, np.nan)
 
     ends = [0, min(rollouts.last_step, times.shape[1]) - 1]
     beside = np.empty((len(rollouts), 2, 3))

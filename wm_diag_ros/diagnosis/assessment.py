@@ -73,11 +73,12 @@ def _explain(result: ModelResult, evidence: Evidence, settings: Settings) -> Non
     raised = any(one.level in ('warn', 'error') for one in result.diagnostics().values())
     if raised and not result.findings and not cannot_tell:
         result.notes.append('The error has the signature of no known fault.')
+    by_default = result.level == 'ok' and settings.limits.d2.warn is None
     # The mean of the whole flight can hide what the monitor would have flagged.
     if late := [finding for finding in result.findings if finding.since is not None]:
         result.problems.append(Problem('warn', f'{late[0].fault} begins at {late[0].since:.1f} s'))
         result.level = worst([result.level, 'warn'])
-    elif result.level == 'ok' and result.findings and (result.findings[0].share or 0) > _MOST:
+    elif by_default and result.findings and (result.findings[0].share or 0) > _MOST:
         result.problems.append(Problem('warn', f'most of its error is {result.findings[0].fault}'))
         result.level = 'warn'
     if specimens := evidence.specimens.all():

@@ -73,7 +73,7 @@ def flight_problems(scorer: Scorer) -> list[Problem]:
             'That is part of every error here. If the truth has no heading, set state.truth_yaw'
         )
         problems.append(Problem('warn', text))
-    if abs(turn := scorer.estimator.turn()) > _TURNED:
+    if estimator and abs(turn := scorer.estimator.turn()) > _TURNED:
         text = (
             f'with headings aligned, the truth still moves {math.degrees(turn):.0f} degrees aside '
             'of the state, which is part of every error here. Its orientation is absent or offset: '

@@ -43,14 +43,15 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
 
     def diagnostic(rows: Flags, beside: Floats, end: int, tail: bool = False) -> Diagnostic | None:
         rows = rows & ~np.isnan(beside[:, MODEL])
-        return _diagnostic(beside[rows], None if blocks is None else blocks[rows, end], tail)
+        chosen = beside.compress(rows, axis=0)
+        return _diagnostic(chosen, None if blocks is None else blocks[rows, end], tail)
 
     result = ModelResult(
         topic=evidence.source.topic or None,
         conditioning=evidence.source.conditioning,
-        dt=median(errors.dt) if len(errors) else evidence.dt,
+        dt=_typical(errors.dt) if len(errors) else evidence.dt,
         horizon=horizon,
-        lead=median(errors.lead[full_length, 1]) / SECOND,
+        lead=_typical(errors.lead[:, 1][full_length]) / SECOND,
         coverage=Coverage.of(scored, +evidence.unscored),
         seconds_scored=scored / rate if rate > 0 else 0.0,
         rate=rate,
@@ -126,6 +127,11 @@ def _by_length(occlusions: Sequence[Reacquisition]) -> list[LengthBand]:
         if d3 := _d3([one for one in occlusions if shorter < one.duration <= seconds], False):
             bands.append(LengthBand(seconds, d3.n, d3.value, d3.baseline))
     return bands
+
+
+def _typical(values: Floats | Ints) -> float:
+    """The median, of values that are nearly always all the same."""
+    return float(values[0]) if len(values) and (values == values[0]).all() else median(values)
 
 
 def _rate(starts: Ints) -> float:

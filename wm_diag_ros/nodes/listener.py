@@ -18,7 +18,7 @@ from wm_diag_ros.pipeline.intake import Intake, Reader
 from wm_diag_ros.pipeline.topics import Choice, Role, choose
 from wm_diag_ros.settings import Settings
 
-_EAGER_S, _SETTLED_S = 0.1, 1.0
+_EAGER_S, _SETTLED_S = 0.1, 1.25
 _VITAL: tuple[Role, ...] = ('state', 'state_truth')
 _PATIENCE_S: dict[Role, float] = {'landed': 5.0, 'target_truth': 3.0}
 """The target itself may be silent for any time: it is hidden."""

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.ledger import Evidence
 from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import Assessed, missing
@@ -28,6 +29,7 @@ _NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set predi
 class Behaviour:
     period = 0.09
     """Scoring costs by the call, so it is done on every second tick: within 200 ms of the truth."""
+    between_spins = 0.35
 
     def __init__(self, node: Any, parameters: Parameters) -> None:
         parameters.changeable = ('limits.', 'require.')
@@ -45,6 +47,7 @@ class Behaviour:
         self._scorer = Scorer(self._parameters.settings, live=True)
         self._watch = Watch(self._scorer)
         self._state_changes = self._listener.state_changes
+        self._advanced = 0, time.monotonic()
         self._heard: dict[str, tuple[int, float]] = {}
 
     def tick(self) -> None:
@@ -63,7 +66,7 @@ class Behaviour:
         occlusions = scorer.feed(inputs)
 
         problems = self._listener.problems(scorer.flight.state.period.current)
-        problems += flight_problems(scorer)
+        problems += self._standstill(problems) + flight_problems(scorer)
         assessed = self._watch.assess(problems)
         for name, (result, evidence) in assessed.items():
             stale = [problem for problem in problems if problem.level == 'stale']
@@ -86,6 +89,16 @@ class Behaviour:
             ],
         )
         self._statuses.update(levels, lambda: self._all_statuses(problems, assessed))
+
+    def _standstill(self, problems: list[Problem]) -> list[Problem]:
+        """Messages may go on coming while their clock does not, and freeze the window."""
+        flight, now = self._scorer.flight, time.monotonic()
+        if flight.head != self._advanced[0] or any(one.level == 'stale' for one in problems):
+            self._advanced = flight.head, now
+        waited = now - self._advanced[1]
+        if waited < max(_PATIENCE_S, 5 * flight.state.period.current / SECOND):
+            return []
+        return [Problem('stale', f"the state's stamps have not advanced for {waited:.0f} s")]
 
     def _silence(self, name: str, result: ModelResult, evidence: Evidence) -> list[Problem]:
         now, (count, when) = time.monotonic(), self._heard.get(name, (-1, 0.0))

@@ -43,6 +43,7 @@ class NumberPublisher:
         self._node = node
         self._metrics: dict[str, Any] = {}
         self._latest: dict[str, bytes] = {}
+        self._message = Metrics()  # filled again and again, since making one is slow
         self._reacquisition = node.create_publisher(Reacquisition, '~/reacquisition', 50)
 
     def metrics(self, name: str, result: ModelResult, stamp: int) -> None:
@@ -50,16 +51,11 @@ class NumberPublisher:
         if not publisher.get_subscription_count():
             self._latest.pop(name, None)
             return
-        message = Metrics(
-            model=name,
-            conditioning=CONDITIONINGS.index(result.conditioning),
-            level=LEVELS.index(result.level),
-            lead=result.lead,
-            rate=result.rate,
-            age=result.age,
-            received=result.coverage.received,
-            scored=result.coverage.scored,
-        )
+        message, coverage = self._message, result.coverage
+        message.model, message.level = name, LEVELS.index(result.level)
+        message.conditioning = CONDITIONINGS.index(result.conditioning)
+        message.lead, message.rate, message.age = result.lead, result.rate, result.age
+        message.received, message.scored = coverage.received, coverage.scored
         set_stamp(message, stamp)
         for key in DIAGNOSTICS:
             found = getattr(result, key)

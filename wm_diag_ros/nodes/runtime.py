@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.nodes.parameters import Parameters
 
-_BETWEEN_SPINS_S = 0.095
+_BETWEEN_SPINS_S = 0.05
 
 
 class Ticking(Protocol):
@@ -53,11 +54,12 @@ def _loop(node: Any, behaviour: Ticking, stopped: Callable[[], bool]) -> None:
     """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    gc.freeze()  # or each full collection would walk all of ROS's modules
     due = spin_due = time.monotonic()
     while not stopped():
         if due >= spin_due:
             executor.spin_once(timeout_sec=0)
-            spin_due = due + _BETWEEN_SPINS_S
+            spin_due = due + getattr(behaviour, 'between_spins', _BETWEEN_SPINS_S)
         behaviour.tick()
         now = time.monotonic()
         due = max(due + behaviour.period, now)
