@@ -75,7 +75,11 @@ class CommandTrack:
         """
         latest = self.track.latest_at(times)
         index = np.maximum(latest, 0)
-        values = np.ascontiguousarray(self.track.samples(index, COLUMNS[space]))
+        # Few commands serve many steps, so they are looked at first, and then handed out.
+        first = int(index.min(initial=max(len(self.track) - 1, 0)))
+        used = np.arange(first, int(index.max(initial=first)) + 1)
+        table = np.ascontiguousarray(self.track.samples(used, COLUMNS[space]))
+        values = table.take(index - first, axis=0)
         if not len(self.track):
             return values, np.zeros(times.shape, bool)
         if space == 'position':
@@ -85,7 +89,9 @@ class CommandTrack:
             values[turned, :3] = rotate(from_yaw(yaw[turned]), values[turned, :3])
         present: Flags = (latest >= 0) & (times - self.track.stamp[index] <= self._timeout)
         present &= self.obeyed.on_until(times) > -NEVER
-        if space != 'custom':
+        if space == 'position' or (space == 'velocity' and self.any_in_body):
             present &= ~np.isnan(values.sum(axis=-1))
+        elif space != 'custom':
+            present &= ~np.isnan(table.sum(axis=1))[index - first]
         values[~present] = np.nan
         return values, present

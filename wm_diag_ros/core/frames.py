@@ -97,9 +97,10 @@ def angle_between(a: Floats, b: Floats) -> Floats:
 
 def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
     b = _same_side(b, a)
-    arc = 2 * np.arcsin(length(a - b) / 2) / np.pi
-    from_a = (1 - fraction) * np.sinc((1 - fraction) * arc)
-    from_b = fraction * np.sinc(fraction * arc)
+    # The floor keeps equal attitudes from 0 / 0; so small an arc is a straight line.
+    arc = np.maximum(2 * np.arcsin(length(a - b) / 2), 1e-4)
+    from_b = np.sin(fraction * arc) / arc
+    from_a = np.sin((1 - fraction) * arc) / arc
     return unit(from_a[..., None] * a + from_b[..., None] * b)
 
 

@@ -107,7 +107,8 @@ def checked_rollout(model: Model, query: Query) -> Rollout:
 
 def _as_numpy(field: str, given: Any) -> Floats:
     if hasattr(given, 'detach'):
-        given = given.detach().cpu().double().numpy()
+        given = given.detach().cpu()
+        given = (given if given.element_size() >= 4 else given.float()).numpy()
     try:
         return np.asarray(given, np.float64)
     except (TypeError, ValueError) as error:

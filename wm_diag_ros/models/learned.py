@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +67,17 @@ def weight_shapes(width: int) -> dict[str, tuple[int, ...]]:
     }
 
 
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """The tensors are too small to share out, and on a busy computer torch's threads stall."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Learned:
     history = HISTORY
 
@@ -100,5 +113,6 @@ class Learned:
         yaw, *inputs = features(query, self.action_space)
         tensors = (torch.from_numpy(one.astype(np.float32))[None] for one in inputs)
         back = torch.from_numpy(turned(np.eye(3), yaw[:, None]).astype(np.float32))
-        moved, velocity = ((one @ back).transpose(0, 1) for one in self.forward(*tensors))
+        with one_thread():
+            moved, velocity = ((one @ back).transpose(0, 1) for one in self.forward(*tensors))
         return Rollout(query.position[:, None, -1:] + moved.detach().numpy(), velocity)

@@ -10,7 +10,7 @@ from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints, nanoseconds
 from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.frames import yaw_of
-from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, Conditioning
+from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY, Conditioning
 from wm_diag_ros.models.interface import Model, Query, Rollout
 from wm_diag_ros.world.obstacles import boxes
 
@@ -35,16 +35,23 @@ def query_at(
     past = stamp[:, None] - dt * np.arange(model.history)[::-1]
     # Before a break the state is in another frame, so the first sample after it stands in.
     at = state.bracket(np.maximum(past, state.stamp[state.segment_start(starts), None]))
-    before, after = state.velocity_known_at(at.before), state.velocity_known_at(at.after)
+    velocity = state.interpolate(at, VELOCITY)
+    if np.isnan(velocity).any():
+        before, after = state.velocity_known_at(at.before), state.velocity_known_at(at.after)
+        velocity = before + (after - before) * at.fraction[..., None]
     attitude = state.interpolate_attitude(at, ORIENTATION)
-    sighting = flight.target.sighting(past)
-    in_sight = sighting.age * SECOND <= flight.target.usual_pause_at(past)
+    target = np.full((*past.shape, 3), np.nan)
+    if len(flight.target):
+        sighting = flight.target.sighting(past)
+        in_sight = sighting.age * SECOND <= flight.target.usual_pause_at(past)
+        target[in_sight] = sighting.position[in_sight]
 
     horizon, space = flight.settings.horizon, model.action_space
     past_actions, actions = np.empty((*past.shape, 0)), np.empty((len(stamp), horizon, 0))
     commanded = np.ones(len(stamp), bool)
     if space != 'none':
-        delay, yaw = nanoseconds(flight.settings.command.delay), yaw_of(attitude)
+        delay, needs_yaw = nanoseconds(flight.settings.command.delay), space == 'position'
+        yaw = yaw_of(attitude) if needs_yaw or flight.commands.any_in_body else np.zeros(past.shape)
         past_actions, had = flight.commands.in_force(past - dt - delay, space, yaw)
         times = stamp[:, None] + dt * np.arange(horizon) - delay
         if conditioning == 'planned':
@@ -55,11 +62,11 @@ def query_at(
 
     query = Query(
         position=np.ascontiguousarray(state.interpolate(at, POSITION)),
-        velocity=np.ascontiguousarray(before + (after - before) * at.fraction[..., None]),
+        velocity=np.ascontiguousarray(velocity),
         orientation_xyzw=np.ascontiguousarray(attitude),
         angular_velocity=np.ascontiguousarray(state.interpolate(at, BODY_RATE)),
         past_actions=past_actions,
-        target_position=np.where(in_sight[..., None], sighting.position, np.nan),
+        target_position=target,
         actions=actions,
         obstacles=boxes(flight.settings.obstacles)[None].repeat(len(stamp), axis=0),
         rng=rng,

@@ -15,13 +15,14 @@ from wm_diag_ros.core.frames import length, turned
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import checked_rollout
 from wm_diag_ros.models.interface import Query
-from wm_diag_ros.models.learned import MEMBERS, Learned, features, weight_shapes
+from wm_diag_ros.models.learned import MEMBERS, Learned, features, one_thread, weight_shapes
 
 _FEWEST = 200
 _UPDATES, _BATCH = 900, 48
 _BLOCK = 100
 
 
+@one_thread()
 def train(
     query: Query,
     outcome: Floats,
@@ -47,8 +48,6 @@ def train(
     rows = _resampled(len(query), generator)
     # Each step counts by its error relative to the time that it lies ahead.
     weight = 1 / (dt * torch.arange(1, query.steps + 1) + 0.1)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the tensors are too small to share out
     for update in range(_UPDATES):
         warmth = min((update + 1) / 30, (1 + math.cos(math.pi * update / _UPDATES)) / 2)
         optimiser.param_groups[0]['lr'] = 0.006 * warmth
@@ -61,7 +60,6 @@ def train(
         torch.nn.utils.clip_grad_norm_(learned, 1.0)
         optimiser.step()
         progress(update + 1, _UPDATES)
-    torch.set_num_threads(threads)
     model.weights = {name: one.detach() for name, one in model.weights.items()}
     some = slice(None, None, max(len(query) // 2000, 1))
     end = checked_rollout(model, query[some]).position.mean(axis=1)[:, -1]

@@ -42,8 +42,8 @@ def compare_flights(
     old_share, new_share = (_broken_share(side) for side in (before, after))
     if new_share > old_share:
         result.losses.append(
-            f'{sum(one.broken for one in after):,} predictions hold NaN or inf or are malformed, '
-            f'against {sum(one.broken for one in before):,} before'
+            f'{sum(one.broken for one in after):,} predictions hold NaN, inf or impossible values, '
+            f'or are malformed, against {sum(one.broken for one in before):,} before'
         )
     scored = [[one for one in side if len(one.stamp)] for side in (before, after)]
     before, after = map(without_copies, scored)

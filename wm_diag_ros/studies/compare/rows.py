@@ -81,7 +81,7 @@ class Rows:
             lead=result['lead'],
             seconds=flown['seconds_airborne'] or flown['seconds'],
             received=result['coverage']['received'],
-            broken=unscored.get('non_finite', 0) + unscored.get('malformed', 0),
+            broken=sum(unscored.get(why, 0) for why in ('non_finite', 'malformed', 'out_of_range')),
             occlusions=flown['occlusions'],
             stamp=stamp,
             outcome=table[_OUTCOME].to_numpy(),
