@@ -11,7 +11,6 @@ from wm_diag_ros.cli.options import (
     exit_code,
     fail_on_option,
     output_options,
-    print_json,
     settings_options,
     working,
 )
@@ -34,10 +33,12 @@ def probe(
     fail_on: str,
 ) -> int:
     """Run the six probes on a model, from the states of RECORDING or from a default set."""
+    from wm_diag_ros.cli.delivery import deliver
     from wm_diag_ros.models.faults import with_faults
     from wm_diag_ros.models.loading import load_model
     from wm_diag_ros.pipeline import probing
     from wm_diag_ros.report import folder
+    from wm_diag_ros.report.probe_text import show_probes
     from wm_diag_ros.settings.files import load_settings
 
     settings = load_settings(config, assignments)
@@ -50,21 +51,17 @@ def probe(
         model = with_faults(load_model(name, settings), settings)
         probed = probing.probe(name, model, settings, recording, progress)
     report = {**probed.report(), 'recording': recording and str(recording)}
+    beside: dict[str, folder.Writer] = {}
     if out:
         from wm_diag_ros.report.html.probe_page import write_probes
 
-        folder.write_folder(
-            out,
-            {
-                'probes.json': lambda file: file.write(folder.as_json(report)),
-                page: lambda file: write_probes(file, report),
-            },
-        )
-    if as_json:
-        print_json(report)
-    else:
-        from wm_diag_ros.report.probe_text import show_probes
-        from wm_diag_ros.report.terminal import console
-
-        show_probes(console(), probed)
+        beside[page] = lambda file: write_probes(file, report)
+    deliver(
+        report,
+        lambda console, _: show_probes(console, probed),
+        'probes.json',
+        out,
+        as_json=as_json,
+        beside=beside,
+    )
     return exit_code(probed.level, fail_on)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wm_diag_ros.cli.options import output_options, print_json, working
+from wm_diag_ros.cli.options import output_options, working
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from wm_diag_ros.studies.fault_matrix import MatrixRow
     from wm_diag_ros.studies.reference_table import Row
 
@@ -21,6 +23,7 @@ def selftest(as_json: bool, out: Path | None, force: bool) -> int:
 
     Exits with 1 if a figure differs from the published one, or a fault is not named.
     """
+    from wm_diag_ros.cli.delivery import deliver
     from wm_diag_ros.diagnosis.result import FORMAT
     from wm_diag_ros.report import folder
     from wm_diag_ros.studies.fault_matrix import fault_matrix
@@ -38,28 +41,27 @@ def selftest(as_json: bool, out: Path | None, force: bool) -> int:
     passed = all(row.matches for row in rows) and all(row.matches for row in matrix)
     result: dict[str, Any] = {'format': FORMAT, 'passed': passed, 'table': rows, 'matrix': matrix}
     result['seen'] = {row.fault: row.seen for row in matrix[1:]}
+    beside: dict[str, folder.Writer] = {}
     if out:
         from wm_diag_ros.report.html.selftest_page import write_selftest
 
-        folder.write_folder(
-            out,
-            {
-                'selftest.json': lambda file: file.write(folder.as_json(result)),
-                page: lambda file: write_selftest(file, result),
-            },
-        )
-    if as_json:
-        print_json(result)
-    else:
-        _show(rows, matrix)
+        beside[page] = lambda file: write_selftest(file, result)
+    deliver(
+        result,
+        lambda console, _: _show(console, rows, matrix),
+        'selftest.json',
+        out,
+        as_json=as_json,
+        beside=beside,
+    )
     return int(not passed)
 
 
-def _show(rows: list[Row], matrix: list[MatrixRow]) -> None:
+def _show(out: Console, rows: list[Row], matrix: list[MatrixRow]) -> None:
     from wm_diag_ros.diagnosis.result import DIAGNOSTICS, title
-    from wm_diag_ros.report.terminal import console, metres, table
+    from wm_diag_ros.report.terminal import metres, table
 
-    out, titles = console(), [title(key) for key in DIAGNOSTICS]
+    titles = [title(key) for key in DIAGNOSTICS]
     out.print('256 flights, a sound model and one injected fault; metres\n')
     figures = table(['fault'], ['size', *titles], ['published'])
     for row in rows:

@@ -11,7 +11,7 @@ import numpy as np
 from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Floats, Ints
 from wm_diag_ros.core.ledger import Evidence
 from wm_diag_ros.core.occlusions import Reacquisition
-from wm_diag_ros.core.scoring import BASELINE, HOLD, MODEL
+from wm_diag_ros.core.scoring import BASELINE, HOLD, MODEL, Errors
 from wm_diag_ros.core.statistics import BLOCK, Bootstrap, interval, mean, median, p95
 from wm_diag_ros.diagnosis.result import (
     CURVES,
@@ -34,8 +34,7 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
     step_time = errors.time[:, None] + errors.lead
     first, last = (step_time > (-NEVER if since is None else since)).T
     # Errors at different leads do not mix: only rollouts of the commonest length count.
-    horizon = int(np.bincount(errors.last_step, minlength=1)[::-1].argmax())
-    horizon = int(errors.last_step.max(initial=0)) - horizon
+    horizon = commonest_length(errors)
     full_length = errors.last_step == horizon
     scored = int(np.count_nonzero(first))
     rate = _rate(errors.time[first])
@@ -84,6 +83,12 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
                 columns = curve.mean(), curve.p95(), curve.count
                 result.curves[name] = CurveResult(*(column.tolist() for column in columns))
     return result
+
+
+def commonest_length(errors: Errors) -> int:
+    """The step that D2 reads; the longer of two that are as common."""
+    counts = np.bincount(errors.last_step, minlength=1)
+    return len(counts) - 1 - int(counts[::-1].argmax())
 
 
 class LastSecond(NamedTuple):

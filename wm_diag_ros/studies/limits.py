@@ -14,7 +14,7 @@ from wm_diag_ros.core.ledger import LIVE_OCCLUSIONS, Evidence
 from wm_diag_ros.core.scoring import MODEL
 from wm_diag_ros.core.statistics import mean, median, p95
 from wm_diag_ros.diagnosis.result import FORMAT
-from wm_diag_ros.diagnosis.summary import summarise
+from wm_diag_ros.diagnosis.summary import commonest_length, summarise
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
@@ -106,7 +106,7 @@ def _block_peaks(evidence: Evidence, window: float) -> dict[str, Floats]:
     first, last = (errors.time + errors.lead[:, end] for end in (0, 1))
     blocks = np.unique(first // span)
     looks = blocks[:, None] * span + span // _LOOKS_A_WINDOW * np.arange(1, _LOOKS_A_WINDOW + 1)
-    at_horizon = errors.last_step == np.bincount(errors.last_step).argmax()
+    at_horizon = errors.last_step == commonest_length(errors)
 
     def peaks(
         time: Ints,
