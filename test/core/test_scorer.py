@@ -58,6 +58,11 @@ def _invalid(samples):
     return samples
 
 
+def _pause(samples):
+    samples.received = samples.received + 3 * SECOND * (np.arange(len(samples)) >= 1000)
+    return samples
+
+
 def _gap(samples):
     return join([samples[:1000], samples[1020:]])
 
@@ -70,6 +75,7 @@ def _gap(samples):
         (_jump_without_velocity, 'position_jump'),
         (_invalid, 'invalid'),
         (_gap, 'gap'),
+        (_pause, 'pause'),
     ],
 )
 def test_no_step_is_scored_across_a_break(spoil, kind):

@@ -91,8 +91,10 @@ def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     flying.changes = {'climb': 0.01}
     graph.status(d2, 'ok', meanwhile=flying)
     graph.status(d2, 'stale', 'silent')
+    graph.pause(2)
     flying.seek(flying.step)
     assert float(graph.status(d2, 'ok', meanwhile=flying).values['value']) == approx(0.3)
+    assert 'breaks.pause' in graph.status('monitor: inputs', meanwhile=flying).values
     stuck = flying.step
     graph.status(
         d2, 'stale', 'not advanced', lambda: (time.sleep(0.02), flying.seek(stuck - 1), flying())

@@ -23,8 +23,10 @@ from wm_diag_ros.core.table import join
 from wm_diag_ros.core.track import Bracket, Track
 
 MAX_LISTED = 1000
-_KINDS = ('invalid', 'reset', 'clock_jump', 'gap', 'position_jump')
+_KINDS = ('invalid', 'reset', 'clock_jump', 'gap', 'pause', 'position_jump')
 _UNKNOWN_SPEED = 30.0
+_SLOWEST_SIMULATION = 50
+"""Times slower than real. Samples that arrive still further apart were paused."""
 
 
 @dataclass(frozen=True)
@@ -109,11 +111,15 @@ class VehicleTrack(Track):
         miss = length(change[:, POSITION] - velocity * dt[:, None])
         jump = (miss > tolerance + length(velocity) / 2 * dt) & (not self._trust_jumps)
 
-        broken: Flags = after_invalid | reset | gap | jump
+        waited = chain.received[1:] - chain.received[:-1]
+        paused = waited > SECOND + _SLOWEST_SIMULATION * np.minimum(interval, SECOND)
+        broken: Flags = after_invalid | reset | gap | paused | jump
         if broken.any():
             stated[after_invalid | reset | gap | (miss > 1)] = 0
-            arrived_on_time = 2 * np.diff(chain.received) < interval
-            kind = np.argmax([after_invalid, reset, gap & arrived_on_time, gap, jump], axis=0)
+            arrived_on_time = 2 * waited < interval
+            kind = np.argmax(
+                [after_invalid, reset, gap & arrived_on_time, gap, paused, jump], axis=0
+            )
             # A jump right after a break is the same event: the break spoiled the slope.
             echo = np.concatenate([[self._after_break], broken[:-1]]) & (kind == len(_KINDS) - 1)
             metres = length(change[:, POSITION])
