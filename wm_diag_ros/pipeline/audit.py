@@ -17,7 +17,7 @@ from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.intake import Intake
 from wm_diag_ros.pipeline.topics import Choice, choose
 from wm_diag_ros.recordings.formats import open_recording
-from wm_diag_ros.recordings.recording import Recording
+from wm_diag_ros.recordings.recording import Episode, Recording
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
 
@@ -80,6 +80,8 @@ def run(recording: Recording, choice: Choice, scorer: Scorer, progress: Progress
     topics = {use.topic for use in intake.readers}
     done, total = 0, sum(topic.count for topic in recording.topics if topic.name in topics)
     for batch in recording.read(topics):
+        if isinstance(batch, Episode):
+            continue
         scorer.feed(intake.convert(batch))
         done += sum(map(len, batch.values()))
         if progress:

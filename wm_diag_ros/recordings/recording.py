@@ -19,6 +19,13 @@ class Topic:
     """Messages that the storage really holds."""
 
 
+@dataclass(frozen=True)
+class Episode:
+    """Among a recording's batches: those that follow belong to this episode."""
+
+    label: str
+
+
 class Recording(Protocol):
     """An open recording. Every failure is an `InputError`."""
 
@@ -44,7 +51,7 @@ class Recording(Protocol):
     def definitions(self, topic: str) -> Sequence[Definition]:
         """The topic's stored definition or, without one, the known layouts of its type."""
 
-    def read(self, topics: Collection[str]) -> Iterator[Mapping[str, Messages]]:
+    def read(self, topics: Collection[str]) -> Iterator[Mapping[str, Messages] | Episode]:
         """Batches of a few megabytes, in order of receipt.
 
         Where the recorder's clock was set back, the runs come as written, and no batch spans two.

@@ -75,6 +75,13 @@ class Command:
 
 
 @dataclass(frozen=True)
+class SignalSource:
+    topic: str = ''
+    fields: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Model:
     name: str = ''
     label: str = ''
@@ -167,6 +174,7 @@ class Settings:
     prediction: Prediction = Prediction()
     target: Target = Target()
     command: Command = Command()
+    signals: dict[str, SignalSource] = field(default_factory=dict)
     model: Model = field(default_factory=Model)
     vehicle: Vehicle = Vehicle()
     obstacles: dict[str, Obstacle] = field(default_factory=dict)
