@@ -7,13 +7,13 @@ from long_flights import chases
 from real_flights import LEFT_OUT, TUNING, sound_models, streams
 
 from wm_diag_ros.core.arrays import NEVER, SECOND
-from wm_diag_ros.core.flight import Follower
 from wm_diag_ros.core.inputs import POSITION, Inputs, Predictions
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.core.table import join
-from wm_diag_ros.diagnosis.flight import flight_problems
+from wm_diag_ros.core.tracks import Follower
+from wm_diag_ros.diagnosis.assessment import input_problems
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
-from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.diagnosis.live import LiveAssessment
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import from_keys
@@ -23,17 +23,17 @@ WITH_TARGET = from_keys({'target.topic': 'target'})
 
 def watched(series, batch, settings, tick=0.1, span=None):
     """What the monitor would show, tick by tick: the receive time, the result, the scorer."""
-    scorer = Scorer(settings, live=True)
-    watch, received = Watch(scorer), series['state'].received
+    engine = Engine(settings, live=True)
+    watch, received = LiveAssessment(engine), series['state'].received
     edges = np.arange(*(span or (received[0], received[-1])), round(tick * SECOND))
     cuts = {
         name: table.received.searchsorted(edges) for name, table in {**series, '': batch}.items()
     }
     for i, now in enumerate(edges[1:]):
         parts = {name: table[cuts[name][i] : cuts[name][i + 1]] for name, table in series.items()}
-        scorer.feed(Inputs(parts, [batch[cuts[''][i] : cuts[''][i + 1]]]))
-        for result, _ in watch.assess(flight_problems(scorer)).values():
-            yield now, result, scorer
+        engine.feed(Inputs(parts, [batch[cuts[''][i] : cuts[''][i + 1]]]))
+        for result, _ in watch.assess(input_problems(engine)).values():
+            yield now, result, engine
 
 
 def alarms(ticks, verbose=False):
@@ -52,9 +52,9 @@ def real_rollouts(flight):
     series = streams(flight)
     follower = Follower(Settings())
     list(follower.feed(Inputs(dict(series)), final=True))
-    track, state, batches = follower.flight.state, series['state'], {}
+    track, state, batches = follower.tracks.state, series['state'], {}
     for name, model in sound_models(flight).items():
-        parts = Runner(name, model).predict(follower.flight, NEVER // 2)
+        parts = Runner(name, model).predict(follower.tracks, NEVER // 2)
         batch = join([part for part in parts if isinstance(part, Predictions)])
         order = np.argsort(state.stamp)
         received = state.received[order[state.stamp[order].searchsorted(batch.stamp)]]

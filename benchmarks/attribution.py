@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from real_flights import LEFT_OUT, TUNING, specimens
+from real_flights import LEFT_OUT, TUNING, residuals
 
 from wm_diag_ros.core.frames import enu_from_ned, length
 from wm_diag_ros.core.statistics import MEAN_LENGTH_OF_UNIT_NOISE
@@ -68,7 +68,7 @@ def measure():
 def on(flights, verbose=False):
     rng, rows, misses = np.random.default_rng(0), defaultdict(list), []
     for flight in flights:
-        for model, rollouts in specimens(flight).items():
+        for model, rollouts in residuals(flight).items():
             half = len(rollouts) // 2
             for part in (rollouts, rollouts[:half], rollouts[half:]):
                 findings = attribute_from_onset(part).findings

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.studies.compare.flights import Column, Flight
 from wm_diag_ros.studies.compare.folders import Audited, Side
 from wm_diag_ros.studies.compare.result import FAILING, figures
+from wm_diag_ros.studies.compare.runs import Column, Run
 from wm_diag_ros.studies.compare.study import compare
 
 RATE = 20
@@ -70,7 +70,7 @@ def flights(rng, scene, index):
         columns['d4'] = columns['d1a']
         columns['d3'] = Column(*(array[:: 6 * RATE] for array in columns['d3'][:3]))
         counts = scene.seconds, len(time), 0, len(columns['d3'].stamp)
-        made.append(Flight(str(index), 'executed', 0.02, 0.6, *counts, stamp, shared[0].T, columns))
+        made.append(Run(str(index), 'executed', 0.02, 0.6, *counts, stamp, shared[0].T, columns))
     return made
 
 
@@ -81,7 +81,7 @@ def side(recordings, factor=1.0):
             key: one._replace(values=np.round(factor * one.values, 6))
             for key, one in flight.columns.items()
         }
-        scaled.append(Flight(**{**vars(flight), 'columns': columns}))
+        scaled.append(Run(**{**vars(flight), 'columns': columns}))
     return Side(Path(), Audited({'m': scaled}, len(scaled)))
 
 

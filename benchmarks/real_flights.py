@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from harness import SCRATCH
 
-from wm_diag_ros.core.scorer import Scorer
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.audit import audit, choose_in, run
@@ -46,11 +46,11 @@ def sound_models(flight):
     return {**models, 'learned': learned()} if flight.endswith(COMMANDED) else models
 
 
-def specimens(flight):
+def residuals(flight):
     """By model. The near-oracle has the baseline's error at step 1, and a fifth of it later."""
     runners = [Runner(name, model) for name, model in sound_models(flight).items()]
     evidence = audit(DATA / flight, Settings(), runners).evidence
-    found = {name: one.specimens.all() for name, one in evidence.items()}
+    found = {name: one.residuals.all() for name, one in evidence.items()}
     straight = found['baseline']
     kept = (0.2 + 0.8 * np.exp(-np.arange(30) / 3))[:, None]
     near = straight.truth + kept * (straight.predicted - straight.truth)
@@ -67,7 +67,7 @@ def streams(flight):
 
     batches = []
 
-    class Keeper(Scorer):
+    class Keeper(Engine):
         def feed(self, inputs, final=False):
             batches.append(inputs.series)
 

@@ -26,3 +26,5 @@ float64 rate                    # predictions a second
 float64 age                     # median seconds from a rollout's start to its arrival
 uint32 received                 # predictions in the window
 uint32 scored
+
+Reading[] others                # metrics that have no field above

@@ -13,10 +13,10 @@ from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.clock import WAIT
 from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.inputs import POSITION, RESET_COUNT, VELOCITY, Inputs
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.core.table import join
-from wm_diag_ros.diagnosis.flight import describe_flight
+from wm_diag_ros.diagnosis.overview import describe_flight
 from wm_diag_ros.diagnosis.result import plain
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models import Rollout
 from wm_diag_ros.models.baselines import ConstantVelocity
 from wm_diag_ros.models.faults.errors import Jitter
@@ -86,22 +86,22 @@ def troubled_flight(rng):
 
 def outcome(chosen, streams, batches, cuts):
     runners = [Runner('noisy', Jitter(ConstantVelocity(0.02), 0.01)), Runner('obeys', Obedient())]
-    scorer = Scorer(chosen, runners)
+    engine = Engine(chosen, runners)
     for start, end in zip([-(2**62), *cuts], [*cuts, 2**62], strict=True):
 
         def within(table, start=start, end=end):
             return table[(table.received >= start) & (table.received < end)]
 
         parts = {stream: within(samples) for stream, samples in streams.items()}
-        scorer.feed(Inputs(parts, [within(batch) for batch in batches]))
-    scorer.feed(Inputs(), final=True)
-    found = flights.results(scorer)
+        engine.feed(Inputs(parts, [within(batch) for batch in batches]))
+    engine.feed(Inputs(), final=True)
+    found = flights.results(engine)
     for result in found.values():
         # These are about the arrival itself.
         result.age = 0
         result.problems = [one for one in result.problems if 'arrive' not in one.text]
-    breaks = sorted(scorer.log.breaks.latest, key=lambda one: (one.time, one.stream))
-    return dict(_leaves(plain([found, describe_flight(scorer), breaks])))
+    breaks = sorted(engine.log.breaks.latest, key=lambda one: (one.time, one.stream))
+    return dict(_leaves(plain([found, describe_flight(engine), breaks])))
 
 
 def _leaves(value, path=()):
@@ -162,12 +162,12 @@ def test_batching_changes_nothing_where_the_clock_goes_back(seed):
 
 
 def test_live_numbers_are_there_as_soon_as_their_truth_and_cover_the_window():
-    scorer = Scorer(from_keys({'window': 4}), live=True)
+    engine = Engine(from_keys({'window': 4}), live=True)
     for tick in range(120):
         now = stamps(0.1, since=tick / 10)
         batch = oracle(now[::2], climb=0.01 if tick >= 60 else 0.05)
-        scorer.feed(Inputs({'state': state(now)}, [batch]))
-        result = flights.results(scorer)['m']
+        engine.feed(Inputs({'state': state(now)}, [batch]))
+        result = flights.results(engine)['m']
         if tick == 0:
             assert (result.d1a.n, result.d2, result.level) == (4, None, 'stale')
     assert (result.d1a.n, result.d2.n) == (200, 200)

@@ -10,16 +10,16 @@ from support import flights
 from support.flights import START, oracle, series, stamps, state
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import RESET_COUNT, Inputs
-from wm_diag_ros.core.scorer import MAX_MODELS, Scorer
-from wm_diag_ros.diagnosis.flight import flight_problems
-from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.diagnosis.assessment import input_problems
+from wm_diag_ros.diagnosis.live import LiveAssessment
+from wm_diag_ros.engine.engine import MAX_MODELS, Engine
 from wm_diag_ros.settings.keys import from_keys
 
 
 class Live:
     def __init__(self, **keys):
-        self.scorer = Scorer(from_keys(keys), live=True)
-        self.watch, self.time, self.received = Watch(self.scorer), 0.0, 0
+        self.engine = Engine(from_keys(keys), live=True)
+        self.watch, self.time, self.received = LiveAssessment(self.engine), 0.0, 0
 
     def fly(self, seconds, spoil=None, tick=0.5, rate=100):
         for _ in range(round(seconds / tick)):
@@ -32,8 +32,8 @@ class Live:
                     0, tick * SECOND, len(table), False, dtype=int
                 )
             self.time, self.received = self.time + tick, self.received + round(tick * SECOND)
-            self.scorer.feed(inputs)
-            self.assessed = self.watch.assess(flight_problems(self.scorer))
+            self.engine.feed(inputs)
+            self.assessed = self.watch.assess(input_problems(self.engine))
         return self.assessed['m'].result
 
     def assert_recovers(self):
@@ -56,7 +56,7 @@ def test_memory_is_flat_over_a_day():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] < held[0] + 100_000
-    assert (live.scorer.log.occlusions, result.d3.n) == (approx(1440, abs=1), 10)
+    assert (live.engine.log.occlusions, result.d3.n) == (approx(1440, abs=1), 10)
 
 
 def test_loss_duplicates_and_reordering_are_counted_and_change_no_error():
@@ -76,7 +76,7 @@ def test_loss_duplicates_and_reordering_are_counted_and_change_no_error():
     result = live.fly(20, spoil)
     assert result.d2.value == approx(0.001, abs=1e-4)
     live.assert_recovers()
-    log, evidence = live.scorer.log, live.assessed['m'].evidence
+    log, evidence = live.engine.log, live.assessed['m'].evidence
     assert log.received['state'] + log.dropped.total() == sum(one for one, _ in sent) + 1600
     assert evidence.ever_unscored['duplicate'] == approx(0.2 * 0.8 * 1000, rel=0.2)
     assert not log.breaks.counts
@@ -100,7 +100,7 @@ def test_a_clock_that_stands_still_and_then_runs_back():
     assert live.fly(120, frozen).level == 'error'
     live.time = 3.0
     live.assert_recovers()
-    assert live.scorer.log.breaks.counts == {'clock_jump': 1}
+    assert live.engine.log.breaks.counts == {'clock_jump': 1}
 
 
 def test_a_flood_of_names_is_refused_counted_and_forgotten():
@@ -114,6 +114,6 @@ def test_a_flood_of_names_is_refused_counted_and_forgotten():
     live = Live()
     live.fly(1)
     assert live.fly(10, flood).level == 'error'
-    assert (len(live.assessed), live.scorer.refused) == (MAX_MODELS, 400 - (MAX_MODELS - 1))
+    assert (len(live.assessed), live.engine.refused) == (MAX_MODELS, 400 - (MAX_MODELS - 1))
     live.assert_recovers()
     assert list(live.assessed) == ['m']

@@ -57,9 +57,9 @@ def test_an_occlusion_across_a_break_is_not_scored_and_an_endless_one_is_lost():
     samples = state(FLIGHT)
     samples.values[350:, RESET_COUNT] = 1
     target = seen_except((3, 5), (15, 99))
-    found, scorer = scored([oracle(STARTS, target_off=0)], SETTINGS, state=samples, target=target)
+    found, engine = scored([oracle(STARTS, target_off=0)], SETTINGS, state=samples, target=target)
     assert found['m'].d3 is None
-    assert (scorer.log.occlusions, scorer.log.targets_lost) == (1, 1)
+    assert (engine.log.occlusions, engine.log.targets_lost) == (1, 1)
 
 
 def test_a_target_in_the_body_frame_is_placed_by_the_pose_at_its_stamp():

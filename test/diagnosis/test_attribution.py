@@ -10,8 +10,8 @@ from support.data import shared_data
 from support.flights import START, oracle, scored, series, stamps, state
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Inputs
-from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.diagnosis.live import LiveAssessment
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.baselines import ConstantVelocity, Hold
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings.keys import from_keys
@@ -101,12 +101,12 @@ def test_with_a_realistic_detector_forgetting_is_named_and_a_sound_tracker_is_no
 
 
 def test_live_levels_do_not_flap_and_say_when_and_what():
-    scorer = Scorer(from_keys({'window': 2}), live=True)
-    watch, levels = Watch(scorer), []
+    engine = Engine(from_keys({'window': 2}), live=True)
+    watch, levels = LiveAssessment(engine), []
     for tick in range(300):
         now = stamps(0.1, since=tick / 10)
         faulty = 100 <= tick < 200 and tick % 25 < 8
-        scorer.feed(Inputs({'state': state(now)}, [oracle(now[::2], climb=0.01 * faulty)]))
+        engine.feed(Inputs({'state': state(now)}, [oracle(now[::2], climb=0.01 * faulty)]))
         result = watch.assess([])['m'].result
         levels.append(result.level)
         if tick == 190:

@@ -11,7 +11,7 @@ from support.messages import header
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.frames import angle_between
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY
-from wm_diag_ros.core.scorer import Scorer
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.pipeline.intake import Intake
 from wm_diag_ros.pipeline.topics import Use
@@ -218,6 +218,6 @@ def test_corrupt_messages_are_scored_or_counted(data):
                 st.binary(min_size=4, max_size=4)
             )
         batch[use.topic] = Raw.of(payloads, stamps[: len(payloads)])
-    scorer = Scorer(from_keys({}))
-    scorer.feed(intake.convert(batch), final=True)
-    assert sum(one.coverage.received for one in flights.results(scorer).values()) == 5
+    engine = Engine(from_keys({}))
+    engine.feed(intake.convert(batch), final=True)
+    assert sum(one.coverage.received for one in flights.results(engine).values()) == 5

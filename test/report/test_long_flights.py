@@ -10,12 +10,12 @@ from support import pages
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.core.inputs import Source
-from wm_diag_ros.core.ledger import Evidence, Outcomes, no_errors
-from wm_diag_ros.core.occlusions import Reacquisition
-from wm_diag_ros.core.scoring import Errors
 from wm_diag_ros.diagnosis.pooling import pool
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.diagnosis.summary import summarise
+from wm_diag_ros.engine.matching import Errors
+from wm_diag_ros.engine.occlusions import Reacquisition
+from wm_diag_ros.engine.scores import Evidence, Outcomes, no_errors
 from wm_diag_ros.report.html.audit_page import write_audit
 from wm_diag_ros.report.html.moments import details
 from wm_diag_ros.report.html.thinning import outline

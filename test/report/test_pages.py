@@ -11,7 +11,7 @@ from support import flights, messages, pages
 from support.cli import audit, wm_diag
 from support.messages import Topic, header, write_bag
 from support.pages import NASTY
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.report.html import files
 from wm_diag_ros.studies import fault_matrix, reference_table
 
@@ -196,7 +196,7 @@ def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, open
 def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened, monkeypatch):
     rows = []
     for (fault, size), figures in reference_table.PUBLISHED.items():
-        values = dict(zip(DIAGNOSTICS, figures, strict=True))
+        values = dict(zip(METRICS, figures, strict=True))
         rows.append(reference_table.Row(fault, size, values, values, 0.5, {}, matches=size != 0.2))
     seen = {'d1a': False, 'd2': True, 'wall': False}
     matrix = [fault_matrix.MatrixRow('scale', 0.3, seen, {'d1a': 0, 'd2': 1}, ['scale'], True)]

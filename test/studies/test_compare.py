@@ -10,14 +10,14 @@ from support import flights
 from support.cli import wm_diag
 from support.data import shared_data
 from wm_diag_ros.core.inputs import Inputs
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import assess
-from wm_diag_ros.diagnosis.flight import describe_flight
+from wm_diag_ros.diagnosis.overview import describe_flight
 from wm_diag_ros.diagnosis.pooling import failed_report, pool
 from wm_diag_ros.diagnosis.result import Report
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.pipeline.audit import Audit
 from wm_diag_ros.report.folder import as_json
-from wm_diag_ros.report.predictions_csv import HEADER, write_predictions
+from wm_diag_ros.report.predictions import HEADER, write_predictions
 from wm_diag_ros.settings.keys import from_keys
 
 STAMPS = flights.stamps(32, rate=50) + 123_456
@@ -46,11 +46,11 @@ def audited(*models, recording='flight', east=0.0, velocity_off=0.0):
         ),
         'target': flights.series(seen, flights.target(seen)),
     }
-    scorer = Scorer(from_keys({'target.topic': '/target'}), keep_outcomes=True)
-    scorer.feed(Inputs(streams, list(models)), final=True)
-    found = assess(scorer, [])
+    engine = Engine(from_keys({'target.topic': '/target'}), keep_outcomes=True)
+    engine.feed(Inputs(streams, list(models)), final=True)
+    found = assess(engine, [])
     results = {name: one.result for name, one in found.items()}
-    report = Report(recording=recording, level='ok', models=results, flight=describe_flight(scorer))
+    report = Report(recording=recording, level='ok', models=results, flight=describe_flight(engine))
     return Audit(report, {name: one.evidence for name, one in found.items()})
 
 

@@ -6,7 +6,7 @@ from pytest import approx
 
 from support import REPOSITORY
 from wm_diag_ros.studies.compare.estimates import Sample, difference
-from wm_diag_ros.studies.compare.flights import same_starts
+from wm_diag_ros.studies.compare.runs import same_starts
 from wm_diag_ros.studies.student import beyond, student_975
 
 SIMULATION = runpy.run_path(str(REPOSITORY / 'benchmarks' / 'compare_coverage.py'))

@@ -15,7 +15,7 @@ try:
 except Exception as error:  # with no Qt binding, older releases raise a bare Exception
     pytest.skip(f'needs pyqtgraph and Qt: {error}', allow_module_level=True)
 
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS  # noqa: E402
+from wm_diag_ros.engine.metrics import METRICS  # noqa: E402
 from wm_diag_ros.msg import Details, ModelDetails, Reading  # noqa: E402
 from wm_diag_ros.rqt.dashboard import Dashboard  # noqa: E402
 from wm_diag_ros.rqt.source import Probes  # noqa: E402
@@ -76,7 +76,7 @@ def model(name='m', time=0.0, d2=0.05, **fields):
             warn=0.26 + 0.02 * math.cos(time),
             error=math.nan,
         )
-        for key in DIAGNOSTICS
+        for key in METRICS
     ]
     usual = {
         'summary': 'within limits',

@@ -4,9 +4,8 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Inputs, Predictions, Series, Source, even_leads, states
-from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import assess
-from wm_diag_ros.diagnosis.flight import flight_problems
+from wm_diag_ros.diagnosis.assessment import assess, input_problems
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.settings.keys import from_keys
 
 START = 1_700_000_000 * SECOND
@@ -97,10 +96,10 @@ def oracle(start, steps=30, dt=0.02, climb=0.0, name='m', conditioning='planned'
 
 def scored(predictions=(), settings=None, predictors=(), **streams):
     """Everything in one batch. Returns the results by name, and the scorer."""
-    scorer = Scorer(from_keys(settings or {}), predictors)
-    scorer.feed(Inputs(streams, list(predictions)), final=True)
-    return results(scorer), scorer
+    engine = Engine(from_keys(settings or {}), predictors)
+    engine.feed(Inputs(streams, list(predictions)), final=True)
+    return results(engine), engine
 
 
-def results(scorer):
-    return {name: one.result for name, one in assess(scorer, flight_problems(scorer)).items()}
+def results(engine):
+    return {name: one.result for name, one in assess(engine, input_problems(engine)).items()}

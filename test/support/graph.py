@@ -19,7 +19,7 @@ from rcl_interfaces.srv import SetParameters  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.parameter import Parameter  # noqa: E402
 
-from wm_diag_ros.diagnosis.result import LEVELS  # noqa: E402
+from wm_diag_ros.diagnosis.issues import LEVELS  # noqa: E402
 
 _numbers = itertools.count()
 

@@ -6,9 +6,7 @@ from pathlib import Path
 
 import click
 
-from wm_diag_ros.cli.options import PATH, output_options
-
-RESULT_FILE = 'compare.json'
+from wm_diag_ros.cli.options import PATH, deliver, output_options
 
 
 @click.command(short_help='Did a change help? Compare two folders of results.')
@@ -23,22 +21,10 @@ def compare(
 
     The verdict is repaired, improved, unchanged, mixed or regressed. The last two exit with 1.
     """
-    from wm_diag_ros.cli.delivery import deliver
-    from wm_diag_ros.report.folder import Writer, check_folder
-    from wm_diag_ros.studies.compare import study
-    from wm_diag_ros.studies.compare.folders import read_side
+    from wm_diag_ros.api.compare import CompareResult, compare
     from wm_diag_ros.studies.compare.result import FAILING
-    from wm_diag_ros.studies.compare.text import show_comparison
 
-    pages: dict[str, Writer] = {}
-    if out:
-        from wm_diag_ros.report.html.files import claim_page
-
-        check_folder(out, [RESULT_FILE], force=force)
-        page = claim_page(out, 'compare', force=force)
-        from wm_diag_ros.report.html.compare_page import write_comparison
-
-        pages[page] = lambda stream: write_comparison(stream, result)
-    result = study.compare(read_side(before), read_side(after), reference)
-    deliver(result, show_comparison, RESULT_FILE, out, as_json=as_json, beside=pages)
+    CompareResult.check_folder(out, force=force)
+    result = compare(before, after, reference=reference)
+    deliver(result, out, force=force, as_json=as_json)
     return int(result.verdict in FAILING)

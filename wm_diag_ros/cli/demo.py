@@ -7,8 +7,7 @@ from pathlib import Path
 
 import click
 
-from wm_diag_ros.cli.audit import FILES, run_audit, show
-from wm_diag_ros.cli.options import output_options, settings_options
+from wm_diag_ros.cli.options import deliver, output_options, settings_options
 from wm_diag_ros.errors import InputError
 
 
@@ -23,6 +22,7 @@ def demo(
     Then audit what was recorded. All traffic stays on this machine. --out keeps the recording too.
     Exits with 1 if the monitor missed a fault.
     """
+    from wm_diag_ros.api.audit import AuditResult, audit
     from wm_diag_ros.report.folder import check_folder
     from wm_diag_ros.settings.files import load_settings
 
@@ -35,17 +35,15 @@ def demo(
         ) from error
 
     settings = load_settings(config, assignments, SETTINGS)
+    AuditResult.check_folder(out, force=force)
     if out:
-        from wm_diag_ros.report.html.files import claim_page
-
-        check_folder(out, [*FILES, 'flight'], force=force)
-        claim_page(out, 'audit', force=force)
+        check_folder(out, ['flight'], force=force)
     with tempfile.TemporaryDirectory(prefix='wm-diag-demo-') as scratch:
         bag = Path(scratch, 'flight')
         all_seen = fly(settings, bag, to_stderr=as_json)
         if out:
             bag = _keep(bag, out)
-        show(run_audit([bag], settings, [], out, force=True), as_json=as_json)
+        deliver(audit(bag, settings=settings), out, force=force, as_json=as_json)
     return int(not all_seen)
 
 

@@ -38,6 +38,7 @@ def fit(
     assignments: tuple[str, ...],
 ) -> None:
     """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
+    from wm_diag_ros.api.load import as_flights
     from wm_diag_ros.core.table import join
     from wm_diag_ros.models.fitted_file import HISTORY, require_torch, save_fitted
     from wm_diag_ros.models.queries import Shape
@@ -52,7 +53,7 @@ def fit(
 
     shape, most = Shape(settings.model.dt, HISTORY, action_space), _MOST_EXAMPLES // len(recordings)
     with working('reading') as progress:
-        parts = [examples(path, settings, shape, most, progress) for path in recordings]
+        parts = [examples(one, settings, shape, most, progress) for one in as_flights(recordings)]
     if len({part.query.actions.shape[2] for part in parts}) > 1:
         raise InputError('The recordings differ in their commands. Fit on those of one kind.')
     data = join(parts)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wm_diag_ros.cli.options import PATH, output_options, settings_options, working
+from wm_diag_ros.cli.options import PATH, deliver, output_options, settings_options, working
 
 
 @click.command(short_help='Topics, rates, breaks, and what audit would pick.')
@@ -22,14 +22,12 @@ def info(
     force: bool,
 ) -> None:
     """Show the topics, rates and breaks of RECORDING, and what audit would pick."""
-    from wm_diag_ros.cli.delivery import deliver
+    from wm_diag_ros.api.load import as_flight
     from wm_diag_ros.pipeline.info import describe
-    from wm_diag_ros.report import folder
-    from wm_diag_ros.report.info_text import show_info
+    from wm_diag_ros.report.info_text import InfoResult
     from wm_diag_ros.settings.files import load_settings
 
-    if out:
-        folder.check_folder(out, ['info.json'], [recording], force=force)
+    InfoResult.check_folder(out, [recording], force=force)
     with working(recording.name) as progress:
-        found = describe(recording, load_settings(config, assignments), progress)
-    deliver(found, show_info, 'info.json', out, as_json=as_json)
+        found = describe(as_flight(recording), load_settings(config, assignments), progress)
+    deliver(InfoResult(found), out, force=force, as_json=as_json)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wm_diag_ros.cli.options import PATH, output_options, working
+from wm_diag_ros.cli.options import PATH, deliver, output_options, working
 
 
 @click.command(short_help='Judge a latent model through a frozen decoder.')
@@ -34,14 +34,10 @@ def latent(
     latent, predicted_latent and state; optionally shuffled_latent, current_state, previous_state,
     angle_columns and state_names. Needs torch.
     """
-    from wm_diag_ros.cli.delivery import deliver
-    from wm_diag_ros.report.folder import check_folder
     from wm_diag_ros.studies.latent.evaluation import evaluate
-    from wm_diag_ros.studies.latent.result import RESULT_FILE
-    from wm_diag_ros.studies.latent.text import show_latent
+    from wm_diag_ros.studies.latent.text import LatentOutput
 
-    if out:
-        check_folder(out, [RESULT_FILE], force=force)
+    LatentOutput.check_folder(out, force=force)
     with working('Fitting the decoder') as progress:
         result = evaluate(file, normalisation, seed, progress)
-    deliver(result, show_latent, RESULT_FILE, out, as_json=as_json)
+    deliver(LatentOutput(result), out, force=force, as_json=as_json)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 import click
@@ -31,7 +32,7 @@ def wm_diag() -> None:
 
     \b
     Start with:
-      wm-diag audit MY_BAG --model constant-velocity
+      wm-diag audit example:px4 --model physics
 
     \b
     Exit codes:
@@ -42,20 +43,37 @@ def wm_diag() -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """Runs a command, and returns its exit code. Without `arguments` it is the whole process."""
+    if arguments is None:
+        _keep_stdout_for_results()
     # Nearly all that we allocate is arrays and modules, so frequent collections find nothing.
     gc.set_threshold(50_000)
     try:
-        return wm_diag.main(arguments, 'wm-diag', standalone_mode=False) or 0
+        code: int = wm_diag.main(arguments, 'wm-diag', standalone_mode=False) or 0
+        sys.stdout.flush()
+        return code
     except click.ClickException as error:
         error.show()
     except InputError as error:
         click.echo(f'Error: {error}', err=True)
     except MemoryError:
         click.echo('Error: there is not enough memory for this input.', err=True)
+    except OSError as error:
+        click.echo(f'Error: cannot write the result: {error.strerror or error}.', err=True)
+        if arguments is None:  # or the flush at exit would fail again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except click.Abort:
         click.echo('Interrupted.', err=True)
         return 130
     return 2
+
+
+def _keep_stdout_for_results() -> None:
+    """Whatever a model's C code or child processes print then goes to standard error."""
+    if (stdout := sys.__stdout__) and stdout is sys.stdout and sys.stderr:
+        own, encoding = os.dup(1), stdout.encoding
+        os.dup2(2, 1)
+        sys.stdout = open(own, 'w', encoding=encoding, errors='backslashreplace')  # noqa: PTH123, SIM115
 
 
 if __name__ == '__main__':

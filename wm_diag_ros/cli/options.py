@@ -8,9 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from wm_diag_ros.report.result import Result
 
 Command = TypeVar('Command', bound=Callable[..., Any])
 
@@ -20,6 +23,7 @@ _BETWEEN_LINES_S = 5.0
 
 
 def settings_options(command: Command) -> Command:
+    """Adds --config and --set."""
     command = click.option(
         '--set', 'assignments', multiple=True, metavar='KEY=VALUE', help='Change one setting.'
     )(command)
@@ -29,6 +33,7 @@ def settings_options(command: Command) -> Command:
 
 
 def output_options(command: Command) -> Command:
+    """Adds --json, --out and --force."""
     for option in (
         click.option('--force', is_flag=True, help='Replace results that are in --out.'),
         click.option('--out', type=PATH, metavar='FOLDER', help='Also write the results here.'),
@@ -48,13 +53,27 @@ fail_on_option = click.option(
 
 
 def exit_code(level: str, fail_on: str) -> int:
+    """1 for a level that fails the run."""
     return int(level in ('error', 'stale', fail_on))
 
 
-def print_json(result: Any) -> None:
+def print_json(data: Any) -> None:
+    """On standard output."""
     from wm_diag_ros.report.folder import as_json
 
-    click.echo(as_json(result), nl=False)
+    click.echo(as_json(data), nl=False)
+
+
+def deliver(result: Result, out: Path | None, *, force: bool, as_json: bool) -> None:
+    """Sends the result where `output_options` ask for it."""
+    if out:
+        result.save(out, force=force)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        from wm_diag_ros.report.terminal import console
+
+        result.show(console())
 
 
 @contextlib.contextmanager

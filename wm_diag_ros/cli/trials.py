@@ -6,10 +6,8 @@ from pathlib import Path
 
 import click
 
-from wm_diag_ros.cli.options import PATH, output_options, working
+from wm_diag_ros.cli.options import PATH, deliver, output_options, working
 from wm_diag_ros.errors import InputError
-
-RESULT_FILE = 'trials.json'
 
 
 @click.command(short_help='Closed-loop success rates, and whether one arm is really better.')
@@ -42,17 +40,14 @@ def trials(
     Each FILE is a CSV with arm, episode_id and success; optionally environment, training_seed,
     evaluation_seed, vehicle, steps and failure_code.
     """
-    from wm_diag_ros.cli.delivery import deliver
-    from wm_diag_ros.report.folder import check_folder
     from wm_diag_ros.studies.trials.study import study
-    from wm_diag_ros.studies.trials.text import show_trials
+    from wm_diag_ros.studies.trials.text import TrialsOutput
 
     if not 0 <= min_success < 1:
         raise InputError(f'--min-success is {min_success:g}. Give a rate from 0 to 1, such as 0.8.')
     if min_success and not audits:
         raise InputError('--min-success admits arms to the ranking by D2. Add --audit.')
-    if out:
-        check_folder(out, [RESULT_FILE], force=force)
+    TrialsOutput.check_folder(out, force=force)
     with working('Resampling') as progress:
         result = study(files, audits, min_success, progress)
-    deliver(result, show_trials, RESULT_FILE, out, as_json=as_json)
+    deliver(TrialsOutput(result), out, force=force, as_json=as_json)

@@ -1,1 +1,1 @@
-"""The scorer. It knows arrays only: SI units, world ENU, body FLU."""
+"""What happened in a flight, as arrays: SI units, world ENU, body FLU."""

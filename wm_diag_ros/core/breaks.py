@@ -143,6 +143,13 @@ class VehicleTrack(Track):
         """NaN where only the heading is known."""
         return self.interpolate_attitude(at, ORIENTATION) * self.samples(at.after, HAS_TILT)
 
+    def known_at(self, index: Ints) -> Floats:
+        """These samples, whole, with a velocity where they lack one."""
+        samples = self.samples(index, slice(None))
+        if np.isnan(samples[..., VELOCITY]).any():
+            samples[..., VELOCITY] = self.velocity_known_at(index)
+        return samples
+
     def velocity_known_at(self, index: Ints) -> Floats:
         """The samples' own velocity; where they lack it, that of the last two positions."""
         velocity = self.samples(index, VELOCITY)

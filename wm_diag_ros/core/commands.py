@@ -9,8 +9,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import NEVER, Flags, Floats, Ints, nanoseconds
 from wm_diag_ros.core.frames import from_yaw, rotate
 from wm_diag_ros.core.inputs import Series
+from wm_diag_ros.core.signals import HeldTrack
 from wm_diag_ros.core.switch import Switch
-from wm_diag_ros.core.track import Track
 from wm_diag_ros.settings.schema import Command
 
 ActionSpace = Literal['velocity', 'position', 'body_rate', 'custom', 'none']
@@ -56,17 +56,13 @@ def commands(
 class CommandTrack:
     def __init__(self, settings: Command) -> None:
         self.obeyed = Switch()
-        self.track = Track(_IN_BODY + 1)
+        self.track = HeldTrack(_IN_BODY + 1)
         self.any_in_body = False
         self._timeout = nanoseconds(settings.timeout)
 
     def extend(self, stamp: Ints, values: Floats) -> None:
-        if not len(self.track):
-            self.track = Track(values.shape[1])
-        if values.shape[1] == self.track.width:
-            self.any_in_body |= bool(values[:, _IN_BODY].any())
-            stamp = np.maximum.accumulate(np.maximum(stamp, self.track.newest))
-            self.track.append(stamp, values, np.zeros(len(stamp), bool))
+        self.track.extend(stamp, values)
+        self.any_in_body |= bool(values[:, _IN_BODY].any())
 
     def in_force(self, times: Ints, space: ActionSpace, yaw: Floats) -> tuple[Floats, Flags]:
         """The commands at these times, in the world frame, and where there is one.

@@ -1,4 +1,4 @@
-"""What the scorer is fed."""
+"""What the engine is fed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ Conditioning = Literal['planned', 'executed']
 CONDITIONINGS: tuple[Conditioning, ...] = ('planned', 'executed')
 """In the order of the constants in Prediction.msg."""
 
-Stream = Literal['state', 'state_truth', 'landed', 'target', 'target_truth', 'command', 'mode']
 
 # The columns of a state's values. What a source lacks is NaN.
 POSITION = slice(0, 3)
@@ -93,18 +92,20 @@ class Malformed:
 
 @dataclass
 class Skipped:
-    """Starts on which a model could not be run, for want of commands."""
+    """Starts on which a model could not be run, for want of an input."""
 
     source: Source
     dt: float
     stamp: Ints
+    reason: str = 'no_command'
 
 
 @dataclass
 class Inputs:
     """One batch. Nothing in it was received before anything in an earlier one."""
 
-    series: dict[Stream, Series] = field(default_factory=dict)
+    series: dict[str, Series] = field(default_factory=dict)
+    """By the name of their signal."""
     predictions: list[Predictions] = field(default_factory=list)
     malformed: list[Malformed] = field(default_factory=list)
 

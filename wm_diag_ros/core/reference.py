@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, Floats, Ints
-from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.frames import from_yaw, multiply, rotate, yaw_of
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.track import Bracket
+from wm_diag_ros.core.tracks import Tracks
 
 
 class Reference:
@@ -18,17 +18,17 @@ class Reference:
     meets the state there, which leaves the displacement to be compared.
     """
 
-    def __init__(self, flight: Flight, start: Ints) -> None:
-        self._flight = flight
-        self._truth = truth = flight.truth
+    def __init__(self, tracks: Tracks, start: Ints) -> None:
+        self._tracks = tracks
+        self._truth = truth = tracks.truth
         self.unbroken_until = truth.reach(start)
         self._turn: Floats | None = None
-        if truth is not (state := flight.state):
+        if truth is not (state := tracks.state):
             self.unbroken_until[state.reach(start) == -NEVER] = -NEVER
             in_state, in_truth = state.bracket(start[:, None]), truth.bracket(start[:, None])
             heading = yaw_of(state.interpolate_attitude(in_state, ORIENTATION))
             heading -= yaw_of(truth.interpolate_attitude(in_truth, ORIENTATION))
-            if (fixed := flight.settings.state.truth_yaw) is not None:
+            if (fixed := tracks.settings.state.truth_yaw) is not None:
                 heading[:] = fixed
             self._turn = from_yaw(np.nan_to_num(heading))
             turned = rotate(self._turn, truth.interpolate(in_truth, POSITION))
@@ -53,8 +53,8 @@ class Reference:
 
     def target(self, times: Ints) -> Floats:
         """NaN where it is not known. Its truth topic shares the frame of the vehicle's."""
-        position = self._flight.target_truth.position_at(times)
-        observed = self._flight.target_truth is self._flight.target
+        position = self._tracks.target_truth.position_at(times)
+        observed = self._tracks.target_truth is self._tracks.target
         return position if observed else self.into_state_frame(position)
 
     def into_state_frame(self, points: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,17 @@ def p95(values: NDArray[np.floating]) -> float:
     return quantile(values, 0.95)
 
 
+def p95_by_column(table: NDArray[np.floating]) -> Floats:
+    """Of each column, leaving out NaN."""
+    if not len(table):
+        return np.full(table.shape[1], np.nan)
+    ordered, columns = np.sort(table, axis=0), np.arange(table.shape[1])
+    rank = 0.95 * np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
+    below, above = (ordered[side(rank).astype(int), columns] for side in (np.floor, np.ceil))
+    values: Floats = below + (above.astype(np.float64) - below) * (rank % 1)
+    return values
+
+
 class Bootstrap:
     """Seeded resampling of whole blocks of rows. `block` labels each row, and must not fall.
 
@@ -61,7 +73,15 @@ class Bootstrap:
         self._weights = weights.reshape(draws.shape).astype(np.float64)
         self._sizes = self._weights @ np.bincount(self._index, minlength=self.blocks)
 
+    def replicates(self, summary: Callable[[Floats], float], values: Floats) -> Floats:
+        """Of any summary. The mean and the P95 have quick ways of their own."""
+        if summary in (mean, p95):
+            return self.means(values) if summary is mean else self.p95s(values)
+        drawn = self._weights[: _REPLICATES // 5].astype(np.int64)
+        return np.array([summary(values.repeat(times[self._index])) for times in drawn])
+
     def means(self, values: Floats) -> Floats:
+        """The mean of each replicate."""
         replicates: Floats = self._weights @ np.bincount(self._index, values, self.blocks)
         return replicates / self._sizes
 

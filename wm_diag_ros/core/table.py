@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +29,27 @@ class Table:
         fields = vars(self).items()
         return _made(type(self), {k: v[rows] if isinstance(v, _BY_ROW) else v for k, v in fields})
 
+    def copy(self: T) -> T:
+        """With arrays of its own."""
+        fields = vars(self).items()
+        return _made(type(self), {k: v.copy() if isinstance(v, _BY_ROW) else v for k, v in fields})
+
+
+class Named(Table):
+    """Arrays by name, for a table whose columns are not known beforehand."""
+
+    def __init__(self, arrays: Mapping[str, Any]) -> None:
+        vars(self).update(arrays)
+
+    def __getitem__(self, key: Any) -> Any:
+        return vars(self)[key] if isinstance(key, str) else super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __bool__(self) -> bool:
+        return bool(vars(self))
+
 
 _BY_ROW = np.ndarray, Table
 
@@ -41,6 +62,7 @@ def _made(kind: type[T], fields: dict[str, Any]) -> T:
 
 
 def join(parts: Sequence[T]) -> T:
+    """The rows of all the parts, which must have the same fields."""
     first = parts[0]
     if len(parts) == 1:
         return first

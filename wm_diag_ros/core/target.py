@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Floats, Ints, nanoseconds
+from wm_diag_ros.core.baseline import constant_velocity
 from wm_diag_ros.core.breaks import is_gap
 from wm_diag_ros.core.inputs import POSITION, Series
 from wm_diag_ros.core.period import Period
@@ -36,9 +37,9 @@ class Sighting(Table):
         return self.line_position + self.line_velocity * (self.age + seconds)[..., None]
 
     def line_over(self, seconds: Floats) -> Floats:
-        """(times, seconds, 3)."""
-        elapsed = self.age[:, None, None] + seconds[:, None]
-        return self.line_position[:, None] + self.line_velocity[:, None] * elapsed
+        """(times, steps, 3), for `seconds` by step or by time and step."""
+        elapsed = self.age[:, None] + seconds
+        return constant_velocity(self.line_position, self.line_velocity, elapsed)
 
 
 class Occlusion(NamedTuple):

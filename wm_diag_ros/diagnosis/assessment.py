@@ -1,64 +1,109 @@
-"""The scorer's state, read as judged results."""
+"""Applies the rules to a model's evidence, and gives its judged result."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.scorer import Scorer
+from wm_diag_ros.diagnosis.alarms import checks
 from wm_diag_ros.diagnosis.attribution import Attribution
-from wm_diag_ros.diagnosis.calibration import best_of_k, check_failure_probability, check_spread
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
-from wm_diag_ros.diagnosis.levels import Circumstances, judge
+from wm_diag_ros.diagnosis.issues import SEVERITY, Issue, worst
 from wm_diag_ros.diagnosis.onset import attribute_from_onset
 from wm_diag_ros.diagnosis.physics import check_physics
-from wm_diag_ros.diagnosis.result import (
-    ModelResult,
-    Problem,
-    title,
-    worst,
-)
-from wm_diag_ros.diagnosis.summary import last_second, summarise
+from wm_diag_ros.diagnosis.result import ModelResult, Problem
+from wm_diag_ros.diagnosis.rules import coverage, errors, inputs
+from wm_diag_ros.diagnosis.rules.coverage import Case, seconds_to_judge
+from wm_diag_ros.diagnosis.summary import summarise
+from wm_diag_ros.diagnosis.uncertainty import best_of_k, check_failure_probability, check_spread
+from wm_diag_ros.diagnosis.windows import Windows
+from wm_diag_ros.diagnosis.wording import as_problem, sentence
+from wm_diag_ros.engine.engine import Engine
+from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Require
 
-_MOST = 0.5
-
 
 class Assessed(NamedTuple):
+    """A model's result, and what it rests on."""
+
     result: ModelResult
     evidence: Evidence
 
 
-def assess(scorer: Scorer, problems: Sequence[Problem]) -> dict[str, Assessed]:
-    """By name. `problems` are those of the inputs, which concern every model."""
-    flight, window = scorer.flight, scorer.window
-    period = flight.truth.period.current if window else flight.truth.period.typical
-    assessed = {}
-    for name, evidence in _named(scorer.evidence()).items():
-        result = summarise(evidence, flight.time - window if window else None)
-        model = scorer.models.get((evidence.source, evidence.dt))
-        given = Circumstances(
-            state_period=period / SECOND,
-            problems=problems,
-            why_malformed=evidence.why_malformed,
-            clock_offset=model.clock_offset if model else 0.0,
-            window=window / SECOND if window else None,
-            last_second=last_second(evidence, flight.time) if window else None,
-            seconds_flown=0 if window else _seconds_flown(scorer),
-        )
-        judge(result, scorer.settings.limits, given)
-        if not window and result.coverage.scored:
-            _explain(result, evidence, scorer.settings)
-        assessed[name] = Assessed(result, evidence)
-    return assessed
+def input_problems(engine: Engine) -> list[Problem]:
+    """What is wrong with the flight's own signals."""
+    return [as_problem(issue) for rule in inputs.RULES for issue in rule(engine)]
+
+
+def assess(engine: Engine, problems: Sequence[Problem] = ()) -> dict[str, Assessed]:
+    """Judges each model on a whole recording. `problems` are the inputs', and concern all."""
+    period = engine.tracks.truth.period.typical / SECOND
+    # By the samples as well, since a clock may leap by years.
+    sampled = engine.log.received['state'] * engine.tracks.state.period.typical / SECOND
+    flown = min(engine.seconds_airborne, sampled)
+    return {
+        name: Assessed(assess_whole(one, engine.settings, period, flown, problems), one)
+        for name, one in named(engine.evidence()).items()
+    }
+
+
+def assess_whole(
+    evidence: Evidence,
+    settings: Settings,
+    state_period: float,
+    seconds_flown: float,
+    problems: Sequence[Problem],
+    *,
+    in_order: bool = True,
+) -> ModelResult:
+    """Judges all of one model's evidence, and looks for the causes of its errors."""
+    result = summarise(evidence)
+    judged = result.seconds_scored >= seconds_to_judge(settings)
+    issues = []
+    if result.coverage.scored:
+        whole = Windows(evidence, settings, state_period)
+        found = checks(whole) if judged else checks(whole, [errors.limits])
+        issues = [check.issue([0]) for check in found if check.levels().any()]
+        result.findings, cannot_tell = name_faults(evidence)
+        result.notes += cannot_tell
+        if issues and not result.findings and not cannot_tell:
+            result.notes.append('The error has the signature of no known fault.')
+    if residuals := evidence.residuals.all():
+        result.physics = check_physics(residuals, settings)
+        result.calibration = check_spread(residuals)
+        result.failure_calibration = check_failure_probability(residuals, settings)
+        result.best_of_k = best_of_k(residuals)
+    judge(Case(result, evidence, settings, False, judged, seconds_flown), issues, problems)
+    return result
+
+
+def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> None:
+    """Sets the result's levels, from the `issues` with its errors and from the other rules."""
+    result = case.result
+    issues = [*issues, *(issue for rule in coverage.RULES for issue in rule(case))]
+    issues.sort(key=lambda issue: -SEVERITY[issue.level])
+    for name, diagnostic in result.metrics.items():
+        if own := next((issue for issue in issues if issue.metric == name), None):
+            diagnostic.level, diagnostic.note, diagnostic.since = own.level, sentence(own), own.when
+        elif not case.judged:
+            diagnostic.note = f'not judged before {seconds_to_judge(case.settings):g} s are scored'
+        elif math.isnan(diagnostic.baseline):
+            diagnostic.note = 'it has no baseline to be judged by'
+        else:
+            diagnostic.level = 'ok'
+    result.problems = [*map(as_problem, issues), *problems]
+    result.problems.sort(key=lambda problem: -SEVERITY[problem.level])
+    result.level = worst(['ok', *(problem.level for problem in result.problems)])
 
 
 def name_faults(evidence: Evidence) -> Attribution:
+    """The known faults in the model's errors, the largest first."""
     parts = (
-        attribute_from_onset(evidence.specimens.all()),
+        attribute_from_onset(evidence.residuals.all()),
         attribute_forgetting(evidence.reacquisitions),
     )
     findings = sorted(
@@ -67,45 +112,18 @@ def name_faults(evidence: Evidence) -> Attribution:
     return Attribution(findings, [text for part in parts for text in part.cannot_tell])
 
 
-def _explain(result: ModelResult, evidence: Evidence, settings: Settings) -> None:
-    result.findings, cannot_tell = name_faults(evidence)
-    result.notes += cannot_tell
-    raised = any(one.level in ('warn', 'error') for one in result.diagnostics().values())
-    if raised and not result.findings and not cannot_tell:
-        result.notes.append('The error has the signature of no known fault.')
-    by_default = result.level == 'ok' and settings.limits.d2.warn is None
-    # The mean of the whole flight can hide what the monitor would have flagged.
-    if late := [finding for finding in result.findings if finding.since is not None]:
-        result.problems.append(Problem('warn', f'{late[0].fault} begins at {late[0].since:.1f} s'))
-        result.level = worst([result.level, 'warn'])
-    elif by_default and result.findings and (result.findings[0].share or 0) > _MOST:
-        result.problems.append(Problem('warn', f'most of its error is {result.findings[0].fault}'))
-        result.level = 'warn'
-    if specimens := evidence.specimens.all():
-        result.physics = check_physics(specimens, settings)
-        result.calibration = check_spread(specimens)
-        result.failure_calibration = check_failure_probability(specimens, settings)
-        result.best_of_k = best_of_k(specimens)
-
-
-def _seconds_flown(scorer: Scorer) -> float:
-    """By the samples as well, since a clock may leap by years."""
-    sampled = scorer.log.received['state'] * scorer.flight.state.period.typical / SECOND
-    return min(scorer.seconds_airborne, sampled)
-
-
-def _named(found: Sequence[Evidence]) -> dict[str, Evidence]:
+def named(found: Sequence[Evidence]) -> dict[str, Evidence]:
     """The first of a name keeps it. The others add whatever sets them apart."""
-    named: dict[str, Evidence] = {}
+    by_name: dict[str, Evidence] = {}
     for evidence in found:
         name = evidence.source.model
-        if first := named.get(name):
+        if first := by_name.get(name):
             marks = zip(_marks(first), _marks(evidence), strict=True)
             name += f' ({", ".join(mine for theirs, mine in marks if mine != theirs)})'
-        while name in named:
+        while name in by_name:
             name += "'"
-        named[name] = evidence
-    return named
+        by_name[name] = evidence
+    return by_name
 
 
 def _marks(evidence: Evidence) -> tuple[str, str, str]:
@@ -113,6 +131,7 @@ def _marks(evidence: Evidence) -> tuple[str, str, str]:
 
 
 def missing(require: Require, models: dict[str, ModelResult]) -> list[str]:
+    """What `require.*` asks for and these results lack."""
     lacking = [
         f"model '{name}' is required, and is not among: {', '.join(models) or 'none'}"
         for name in require.models
@@ -121,8 +140,8 @@ def missing(require: Require, models: dict[str, ModelResult]) -> list[str]:
     for name, result in models.items():
         if name in require.models or not require.models:
             lacking += [
-                f"{title(diagnostic)} is required, and '{name}' has none"
-                for diagnostic in require.diagnostics
-                if diagnostic not in result.diagnostics()
+                f"{METRICS[metric].title} is required, and '{name}' has none"
+                for metric in require.diagnostics
+                if metric not in result.metrics
             ]
     return lacking

@@ -10,10 +10,10 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.frames import dot, enu_from_ned, length
-from wm_diag_ros.core.specimens import Specimens
 from wm_diag_ros.core.statistics import BLOCK, MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, step_noise
+from wm_diag_ros.engine.residuals import Residuals
 
 MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
@@ -31,11 +31,11 @@ class Attribution(NamedTuple):
     cannot_tell: list[str]
 
 
-def speed(rollouts: Specimens) -> float:
+def speed(rollouts: Residuals) -> float:
     return math.sqrt(dot(rollouts.start_velocity, rollouts.start_velocity).mean())
 
 
-def attribute(rollouts: Specimens | None) -> Attribution:
+def attribute(rollouts: Residuals | None) -> Attribution:
     blocks = np.unique(rollouts.time // BLOCK, return_inverse=True)[1] if rollouts else [0]
     if not rollouts or blocks[-1] + 1 < _FEWEST_BLOCKS:
         return Attribution([], [TOO_LITTLE])
@@ -80,14 +80,13 @@ def attribute(rollouts: Specimens | None) -> Attribution:
     return Attribution(sorted(findings, key=lambda one: -(one.share or 0)), cannot_tell)
 
 
-def _slip(rollouts: Specimens) -> Floats:
+def _slip(rollouts: Residuals) -> Floats:
     """The drift of constant velocity, which has no bias but the estimator's."""
-    straight = rollouts.start + rollouts.start_velocity * rollouts.lead[:, :1]
-    slip: Floats = (straight - rollouts.truth[:, 0]).mean(axis=0)
+    slip: Floats = (rollouts.baseline - rollouts.truth)[:, 0].mean(axis=0)
     return slip
 
 
-def _unswapped(rollouts: Specimens) -> tuple[Specimens, list[Finding]]:
+def _unswapped(rollouts: Residuals) -> tuple[Residuals, list[Finding]]:
     """An exchange of ENU and NED swamps all else, so it is undone first."""
     start = rollouts.start[:, None]
     candidates = {

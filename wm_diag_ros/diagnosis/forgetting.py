@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from wm_diag_ros.core.occlusions import Reacquisition
 from wm_diag_ros.diagnosis.attribution import Attribution
 from wm_diag_ros.diagnosis.findings import Finding
+from wm_diag_ros.engine.occlusions import Reacquisition
 
 _FEWEST = 3
 _CLEAR_MOVE = 0.3

@@ -8,7 +8,6 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.frames import length
-from wm_diag_ros.core.specimens import Specimens
 from wm_diag_ros.diagnosis.attribution import (
     MOVING,
     NEED_MOTION,
@@ -17,6 +16,7 @@ from wm_diag_ros.diagnosis.attribution import (
     attribute,
     speed,
 )
+from wm_diag_ros.engine.residuals import Residuals
 
 _SHORTEST = SECOND
 _LEAP, _WORSE = 0.4, 0.25
@@ -24,7 +24,7 @@ _FLOORS: Floats = np.array([0.001, 0.03])
 """Metres at step 1 and at the horizon, below which a ratio of errors means nothing."""
 
 
-def attribute_from_onset(rollouts: Specimens | None) -> Attribution:
+def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
     """Fitted over the whole flight, a late fault would come out too small."""
     if not rollouts or (first := _onset(rollouts)) is None:
         return attribute(rollouts)
@@ -52,14 +52,12 @@ def attribute_from_onset(rollouts: Specimens | None) -> Attribution:
     return after._replace(findings=dated)
 
 
-def _onset(rollouts: Specimens) -> int | None:
+def _onset(rollouts: Residuals) -> int | None:
     """Where the error leaps against the baseline's, to stay above it."""
     ends, time, count = [0, -1], rollouts.time, len(rollouts)
     truth = rollouts.truth[:, ends]
-    straight = (
-        rollouts.start[:, None] + rollouts.start_velocity[:, None] * rollouts.lead[:, ends, None]
-    )
-    errors = [length(one - truth) + _FLOORS for one in (rollouts.predicted[:, ends], straight)]
+    paths = rollouts.predicted, rollouts.baseline
+    errors = [length(path[:, ends] - truth) + _FLOORS for path in paths]
     total = np.log(errors[0] / errors[1]).cumsum(axis=0)
     split = np.flatnonzero((time > time[0] + _SHORTEST) & (time < time[-1] - _SHORTEST))[:, None]
     if not len(split):

@@ -6,9 +6,9 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Flags
 from wm_diag_ros.core.frames import length
-from wm_diag_ros.core.specimens import Specimens
 from wm_diag_ros.core.statistics import mean, median
 from wm_diag_ros.diagnosis.result import PhysicsResult
+from wm_diag_ros.engine.residuals import Residuals
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.obstacles import boxes, swept_distance
 
@@ -16,7 +16,7 @@ _SLACK = 0.002
 """Metres a step that position and velocity may disagree, beside what acceleration explains."""
 
 
-def check_physics(rollouts: Specimens, settings: Settings) -> PhysicsResult:
+def check_physics(rollouts: Residuals, settings: Settings) -> PhysicsResult:
     vehicle, path = settings.vehicle, rollouts.predicted
     dt = np.diff(rollouts.lead, axis=1, prepend=0)
     slope = np.diff(path, axis=1, prepend=rollouts.start[:, None]) / dt[..., None]

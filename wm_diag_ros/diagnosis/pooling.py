@@ -9,20 +9,21 @@ from dataclasses import replace
 from itertools import zip_longest
 from statistics import fmean
 
+from wm_diag_ros.diagnosis.issues import worst
 from wm_diag_ros.diagnosis.result import (
-    CURVES,
-    DIAGNOSTICS,
     Coverage,
     CurveResult,
     Diagnostic,
     ModelResult,
     Problem,
     Report,
-    worst,
 )
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.quantities import QUANTITIES
 
 
 def pool(reports: Sequence[Report]) -> Report:
+    """The mean of their figures, and the worst of their levels."""
     groups: dict[str, list[tuple[str | None, ModelResult]]] = {}
     for report in reports:
         for name, result in report.models.items():
@@ -70,7 +71,7 @@ def _pooled(group: Sequence[tuple[str | None, ModelResult]]) -> ModelResult:
         age=_mean([result.age for result in results]),
         level=worst(result.level for result in results),
         problems=[
-            Problem(problem.level, f'{recording}: {problem.text}')
+            replace(problem, text=f'{recording}: {problem.text}')
             for recording, result in group
             for problem in result.problems
         ],
@@ -83,11 +84,11 @@ def _pooled(group: Sequence[tuple[str | None, ModelResult]]) -> ModelResult:
             key=lambda finding: -(finding.share or 0),
         ),
     )
-    for name in DIAGNOSTICS:
-        if figures := [found for result in results if (found := getattr(result, name))]:
-            setattr(pooled, name, _diagnostic(figures))
-    for name in CURVES:
-        curves = [found for result in results if (found := result.curves.get(name))]
+    for name in METRICS:
+        if figures := [found for result in results if (found := result.metrics.get(name))]:
+            pooled.metrics[name] = _diagnostic(figures)
+    for name in QUANTITIES:
+        curves = [curve for result in results if (curve := result.curves.get(name))]
         pooled.curves[name] = _curve(curves) if curves else None
     return pooled
 
@@ -110,12 +111,15 @@ def _diagnostic(figures: Sequence[Diagnostic]) -> Diagnostic:
 
 
 def _curve(curves: Sequence[CurveResult]) -> CurveResult:
-    means, p95s = (
-        [_mean(step) for step in zip_longest(*columns, fillvalue=math.nan)]
-        for columns in ([curve.mean for curve in curves], [curve.p95 for curve in curves])
+    means, p95s, baselines = (
+        [
+            _mean(step)
+            for step in zip_longest(*(getattr(one, key) for one in curves), fillvalue=math.nan)
+        ]
+        for key in ('mean', 'p95', 'baseline')
     )
     counts = [sum(step) for step in zip_longest(*(curve.n for curve in curves), fillvalue=0)]
-    return CurveResult(means, p95s, counts)
+    return CurveResult(means, p95s, counts, baselines)
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -4,49 +4,35 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.core.inputs import Conditioning
-from wm_diag_ros.core.occlusions import Reacquisition
 from wm_diag_ros.core.statistics import Interval
 from wm_diag_ros.diagnosis.findings import Finding
+from wm_diag_ros.diagnosis.issues import LEVELS, Level
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.occlusions import Reacquisition
 from wm_diag_ros.version import VERSION
 
 FORMAT = 1
 
-Level = Literal['ok', 'warn', 'error', 'stale']
-LEVELS: tuple[Level, ...] = ('ok', 'warn', 'error', 'stale')
-"""In the order, and with the numbers, of DiagnosticStatus."""
-
-DIAGNOSTICS = {
-    'd1a': 'one-step error',
-    'd1b': 'one-step, with target',
-    'd2': 'error at the horizon',
-    'd3': 'target after occlusion',
-    'd4': 'one-step, 95th percentile',
-}
-CURVES = ('position', 'velocity', 'attitude', 'body_rate')
-
-
-def title(diagnostic: str) -> str:
-    return diagnostic.capitalize()
-
-
-def worst(levels: Iterable[Level]) -> Level:
-    return max(levels, key=LEVELS.index, default='stale')
-
 
 @dataclass
 class Problem:
+    """One reason for a level."""
+
     level: Level
     text: str
+    code: str = 'input'
+    """The rule that raised it. `input` is trouble with a topic or a file."""
 
 
 @dataclass
 class Diagnostic:
+    """One metric of one model."""
+
     value: float
     n: int
     baseline: float
@@ -58,25 +44,34 @@ class Diagnostic:
     note: str = ''
     since: float | None = None
     """Live: the flight time at which the level rose."""
+    bound: float = math.nan
+    """Live: the value above which it is `warn`."""
 
 
 @dataclass
 class Coverage:
+    """How many predictions were scored, and why the others were not."""
+
     received: int
     scored: int
     unscored: dict[str, int]
 
     @classmethod
     def of(cls, scored: int, unscored: dict[str, int]) -> Coverage:
+        """With the commonest reason first."""
         counts = dict(sorted(unscored.items(), key=lambda item: (-item[1], item[0])))
         return cls(scored + sum(counts.values()), scored, counts)
 
 
 @dataclass
 class CurveResult:
+    """The error of one quantity at each step."""
+
     mean: list[float]
     p95: list[float]
     n: list[int]
+    baseline: list[float]
+    """The baseline's mean."""
 
 
 @dataclass
@@ -91,6 +86,8 @@ class LengthBand:
 
 @dataclass
 class PhysicsResult:
+    """How many rollouts do the impossible, and from which step."""
+
     n: int
     share: float
     """Of the rollouts, those that break physics within the horizon."""
@@ -104,6 +101,8 @@ Verdict = Literal['calibrated', 'overconfident', 'underconfident', 'optimistic',
 
 @dataclass
 class SpreadCalibration:
+    """Whether the errors are as large as the model expects."""
+
     source: str
     n: int
     coverage: dict[str, list[float]]
@@ -114,6 +113,8 @@ class SpreadCalibration:
 
 @dataclass
 class FailureCalibration:
+    """Whether failures follow as often as the model says."""
+
     n: int
     predicted: float
     observed: float
@@ -125,6 +126,8 @@ class FailureCalibration:
 
 @dataclass
 class BestOfK:
+    """The error of the best of `k` samples at the horizon, and their spread."""
+
     k: int
     value: float
     spread: float
@@ -132,6 +135,8 @@ class BestOfK:
 
 @dataclass
 class ModelResult:
+    """All that was found of one model. Each metric is also an attribute, such as `d2`."""
+
     topic: str | None
     conditioning: Conditioning
     dt: float
@@ -143,11 +148,8 @@ class ModelResult:
     age: float
     level: Level = 'stale'
     problems: list[Problem] = field(default_factory=list)
-    d1a: Diagnostic | None = None
-    d1b: Diagnostic | None = None
-    d2: Diagnostic | None = None
-    d3: Diagnostic | None = None
-    d4: Diagnostic | None = None
+    metrics: dict[str, Diagnostic] = field(default_factory=dict)
+    """Those that have data. In the JSON each is a key of its own."""
     curves: dict[str, CurveResult | None] = field(default_factory=dict)
     occlusions: list[Reacquisition] = field(default_factory=list)
     d3_by_length: list[LengthBand] = field(default_factory=list)
@@ -160,8 +162,19 @@ class ModelResult:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def diagnostics(self) -> dict[str, Diagnostic]:
-        return {name: found for name in DIAGNOSTICS if (found := getattr(self, name))}
+    def scalars(self) -> dict[str, float]:
+        """Its figures by name, without those that are not known."""
+        found = {'level': float(LEVELS.index(self.level)), 'scored': float(self.coverage.scored)}
+        for name, one in self.metrics.items():
+            found |= {name: one.value, f'{name}_baseline': one.baseline}
+        return {name: value for name, value in found.items() if math.isfinite(value)}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Diagnostic | None:
+            if name not in METRICS:
+                raise AttributeError(name)
+            return self.metrics.get(name)
 
 
 @dataclass
@@ -178,7 +191,17 @@ class EstimatorResult:
 
 
 @dataclass
+class Episode:
+    """One of a pool. `time` is the flight time at which it begins."""
+
+    label: str
+    time: float
+
+
+@dataclass
 class FlightResult:
+    """The flight itself, whatever the model."""
+
     seconds: float
     seconds_airborne: float | None
     """None without a landed signal."""
@@ -189,10 +212,14 @@ class FlightResult:
     occlusions: int
     targets_lost: int
     estimator: EstimatorResult | None
+    episodes: list[Episode] = field(default_factory=list)
+    """Those that it is made of, if any."""
 
 
 @dataclass
 class Report:
+    """An audit of one recording, or of several."""
+
     format: int = FORMAT
     version: str = VERSION
     recording: str | None = None
@@ -214,7 +241,10 @@ class Report:
 
 def plain(value: Any) -> Any:
     """As strict JSON allows: null in place of NaN and inf."""
-    if dataclasses.is_dataclass(value):
+    if isinstance(value, ModelResult):
+        fields = {key: item for key, item in vars(value).items() if key != 'metrics'}
+        value = {**fields, **dict.fromkeys(METRICS), **value.metrics}
+    elif dataclasses.is_dataclass(value):
         value = vars(value)
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.frames import dot
-from wm_diag_ros.core.specimens import Specimens
+from wm_diag_ros.engine.residuals import Residuals
 
 TERMS = {
     'frame': slice(0, 3),
@@ -30,7 +30,7 @@ class Term(NamedTuple):
     """Its mean squared size, at step 1 and at the horizon."""
 
 
-def fit(rollouts: Specimens, residual: Floats, block: Ints, names: list[str]) -> dict[str, Term]:
+def fit(rollouts: Residuals, residual: Floats, block: Ints, names: list[str]) -> dict[str, Term]:
     """`block` numbers the stretches of flight that the jackknife leaves out in turn, from 0."""
     time = rollouts.lead
     step = np.broadcast_to(np.arange(1.0, time.shape[1] + 1), time.shape)
@@ -74,13 +74,13 @@ def fit(rollouts: Specimens, residual: Floats, block: Ints, names: list[str]) ->
     return terms
 
 
-def _velocity(rollouts: Specimens, moved: Floats) -> Floats:
+def _velocity(rollouts: Residuals, moved: Floats) -> Floats:
     dt = np.diff(rollouts.lead, axis=1, prepend=0)[..., None]
     velocity: Floats = np.diff(moved, axis=1, prepend=0) / dt
     return velocity
 
 
-def step_noise(rollouts: Specimens, residual: Floats) -> float:
+def step_noise(rollouts: Residuals, residual: Floats) -> float:
     """The variance, on one axis, of noise that each step adds and the later ones keep.
 
     Third differences remove any smooth motion, and leave six times that variance.

@@ -1,136 +1,102 @@
-"""From a model's scored rows to its five diagnostics."""
+"""From a model's scored rows to its figures. No level is set here."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Floats, Ints
-from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.occlusions import Reacquisition
-from wm_diag_ros.core.scoring import BASELINE, HOLD, MODEL, Errors
-from wm_diag_ros.core.statistics import BLOCK, Bootstrap, interval, mean, median, p95
+from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints
+from wm_diag_ros.core.statistics import BLOCK, Bootstrap, interval, mean, median
 from wm_diag_ros.diagnosis.result import (
-    CURVES,
     Coverage,
     CurveResult,
     Diagnostic,
     LengthBand,
     ModelResult,
-    Problem,
 )
+from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS, OCCLUSION, Metric
+from wm_diag_ros.engine.occlusions import Reacquisition
+from wm_diag_ros.engine.quantities import BASELINE, HOLD, MODEL, QUANTITIES
 
 _BANDS = (1.0, 2.0, 4.0, 8.0, math.inf)
 
 
 def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
     """The whole flight, with intervals and curves; or the steps after `since`, without."""
-    errors, whole = evidence.errors, since is None
-    if whole and (np.diff(errors.time) < 0).any():
-        errors = errors[np.argsort(errors.time)]
-    step_time = errors.time[:, None] + errors.lead
-    first, last = (step_time > (-NEVER if since is None else since)).T
-    # Errors at different leads do not mix: only rollouts of the commonest length count.
-    horizon = commonest_length(errors)
-    full_length = errors.last_step == horizon
-    scored = int(np.count_nonzero(first))
-    rate = _rate(errors.time[first])
-    blocks = step_time // BLOCK if whole else None
-
-    def diagnostic(rows: Flags, beside: Floats, end: int, tail: bool = False) -> Diagnostic | None:
-        rows = rows & ~np.isnan(beside[:, MODEL])
-        chosen = beside.compress(rows, axis=0)
-        return _diagnostic(chosen, None if blocks is None else blocks[rows, end], tail)
-
+    scores, whole = evidence.scores, since is None
+    step_time = scores.time[:, None] + scores.lead
+    recent = (step_time > (-NEVER if since is None else since)).T
+    leads = scores.lead[:, LAST][scores.last_step == evidence.horizon]
+    scored, rate = int(np.count_nonzero(recent[FIRST])), _rate(scores.time[recent[FIRST]])
     result = ModelResult(
         topic=evidence.source.topic or None,
         conditioning=evidence.source.conditioning,
-        dt=_typical(errors.dt) if len(errors) else evidence.dt,
-        horizon=horizon,
-        lead=_typical(errors.lead[:, 1][full_length]) / SECOND,
+        dt=_typical(scores.dt) if len(scores) else evidence.dt,
+        horizon=evidence.horizon,
+        lead=_typical(leads) / SECOND,
         coverage=Coverage.of(scored, +evidence.unscored),
         seconds_scored=scored / rate if rate > 0 else 0.0,
         rate=rate,
-        age=median(errors.age[first]),
-        d1a=diagnostic(first, errors.first, 0),
-        d1b=diagnostic(first, errors.joint, 0) if evidence.predicts_target else None,
-        d2=diagnostic(last & full_length, errors.last, 1),
-        d3=_d3(evidence.reacquisitions, whole),
-        d4=diagnostic(first, errors.first, 0, tail=True),
+        age=median(scores.age[recent[FIRST]]),
         occlusions=evidence.reacquisitions,
         occlusions_unpredicted=evidence.unpredicted,
     )
-    other_lengths = int(np.count_nonzero(first & ~full_length))
-    if other_lengths:
-        shortest = int(errors.last_step[first].min())
-        text = f'D2 leaves out {other_lengths} rollouts of other lengths. Set horizon to {shortest}'
-        result.problems += [Problem('warn', text)] if 2 * other_lengths > scored else []
-        result.notes += [] if 2 * other_lengths > scored else [f'{text} to have them all.']
-    if (
-        whole
-        and result.d2
-        and np.ptp(leads := errors.lead[full_length, 1] / SECOND) > result.lead / 10
-    ):
-        result.notes.append(f"D2's lead varies from {leads.min():.3g} to {leads.max():.3g} s.")
+    for name, metric in METRICS.items():
+        if (errors := evidence.errors(metric)) is None:
+            continue
+        rows, blocks = ~np.isnan(errors[:, MODEL]), None
+        if metric.step != OCCLUSION:
+            rows &= recent[metric.step]
+        if whole:
+            independent = metric.step == OCCLUSION
+            blocks = np.flatnonzero(rows) if independent else step_time[rows, metric.step] // BLOCK
+        if rows.any():
+            result.metrics[name] = diagnostic(metric, errors.compress(rows, axis=0), blocks)
     if whole:
         result.d3_by_length = _by_length(evidence.reacquisitions)
-        result.curves = dict.fromkeys(CURVES)
+        result.curves = dict.fromkeys(QUANTITIES)
         for name, curve in evidence.curves.items():
-            if curve.count.any():
-                columns = curve.mean(), curve.p95(), curve.count
+            if curve.count[MODEL].any():
+                means = curve.mean()
+                columns = means[MODEL], curve.p95(MODEL), curve.count[MODEL], means[BASELINE]
                 result.curves[name] = CurveResult(*(column.tolist() for column in columns))
+        if others := len(scores) - len(leads):
+            result.notes.append(
+                f'D2 leaves out {others} rollouts of other lengths. '
+                f'Set horizon to {scores.last_step.min()} to have them all.'
+            )
+        if len(leads) and np.ptp(leads) > result.lead * SECOND / 10:
+            low, high = leads.min() / SECOND, leads.max() / SECOND
+            result.notes.append(f"D2's lead varies from {low:.3g} to {high:.3g} s.")
     return result
 
 
-def commonest_length(errors: Errors) -> int:
-    """The step that D2 reads; the longer of two that are as common."""
-    counts = np.bincount(errors.last_step, minlength=1)
-    return len(counts) - 1 - int(counts[::-1].argmax())
-
-
-class LastSecond(NamedTuple):
-    d1a: Diagnostic
-    bias: Floats
-    """The mean signed one-step error, of MODEL and BASELINE."""
-
-
-def last_second(evidence: Evidence, now: int) -> LastSecond | None:
-    errors = evidence.errors
-    rows = errors.time + errors.lead[:, 0] > now - SECOND
-    d1a = _diagnostic(errors.first[rows], None, tail=False)
-    return LastSecond(d1a, errors.bias[rows].sum(axis=0, dtype=np.float64) / d1a.n) if d1a else None
-
-
-def _diagnostic(beside: Floats, blocks: Ints | None, tail: bool) -> Diagnostic | None:
-    if not len(beside):
-        return None
-    reduce = p95 if tail else mean
-    baseline = beside[:, BASELINE]
-    result = Diagnostic(
-        reduce(beside[:, MODEL]), len(beside), reduce(baseline[~np.isnan(baseline)])
+def diagnostic(metric: Metric, errors: Floats, blocks: Ints | None = None) -> Diagnostic:
+    """The metric over these rows. With the `blocks` that they lie in, it has an interval too."""
+    model, baseline = errors[:, MODEL], errors[:, BASELINE]
+    found = Diagnostic(
+        metric.summary(model), len(errors), metric.summary(baseline[~np.isnan(baseline)])
     )
     if blocks is not None:
-        if beside.shape[1] > HOLD:
-            result.hold = reduce(beside[:, HOLD])
-        bootstrap = Bootstrap(np.maximum.accumulate(blocks))
-        if bootstrap.is_usable:
-            result.ci95 = interval((bootstrap.p95s if tail else bootstrap.means)(beside[:, MODEL]))
-    return result
-
-
-def _d3(occlusions: Sequence[Reacquisition], with_interval: bool) -> Diagnostic | None:
-    beside = np.array([(one.error, one.baseline, one.frozen) for one in occlusions])
-    return _diagnostic(beside, np.arange(len(beside)) if with_interval else None, tail=False)
+        if errors.shape[1] > HOLD:
+            found.hold = metric.summary(errors[:, HOLD])
+        order = np.argsort(blocks, kind='stable')
+        if (bootstrap := Bootstrap(blocks[order])).is_usable:
+            found.ci95 = interval(bootstrap.replicates(metric.summary, model[order]))
+    return found
 
 
 def _by_length(occlusions: Sequence[Reacquisition]) -> list[LengthBand]:
     bands = []
     for shorter, seconds in zip((0.0, *_BANDS), _BANDS, strict=False):
-        if d3 := _d3([one for one in occlusions if shorter < one.duration <= seconds], False):
-            bands.append(LengthBand(seconds, d3.n, d3.value, d3.baseline))
+        rows = [
+            (one.error, one.baseline) for one in occlusions if shorter < one.duration <= seconds
+        ]
+        if rows:
+            bands.append(LengthBand(seconds, len(rows), *map(mean, np.array(rows).T)))
     return bands
 
 

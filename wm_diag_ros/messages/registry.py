@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from wm_diag_ros.core.inputs import Malformed, Predictions, Series, Stream
+from wm_diag_ros.core.inputs import Malformed, Predictions, Series
+from wm_diag_ros.core.signals import signal
 from wm_diag_ros.messages.adapters import (
     landed,
     mavros_commands,
+    numbers,
     points,
     poses,
     prediction,
@@ -21,6 +23,7 @@ from wm_diag_ros.messages.adapters import (
 )
 from wm_diag_ros.messages.adapters.common import Context
 from wm_diag_ros.messages.records import Records
+from wm_diag_ros.settings import Settings
 
 SeriesAdapter = Callable[[Records, Context], Series]
 """It returns a row for each message."""
@@ -41,7 +44,7 @@ _TARGETS: dict[str, SeriesAdapter] = {
     'nav_msgs/msg/Odometry': partial(points.target, 'pose.pose.position'),
 }
 
-SERIES_ADAPTERS: dict[Stream, dict[str, SeriesAdapter]] = {
+SERIES_ADAPTERS: dict[str, dict[str, SeriesAdapter]] = {
     'state': _STATES,
     'state_truth': _STATES,
     'landed': {
@@ -74,3 +77,12 @@ PREDICTION_ADAPTERS: dict[str, PredictionAdapter] = {
 }
 
 KNOWN_TYPES = frozenset(PREDICTION_ADAPTERS).union(*SERIES_ADAPTERS.values())
+
+
+def series_adapter(role: str, kind: str, settings: Settings) -> SeriesAdapter | None:
+    """What turns messages of this type into this signal, if anything does."""
+    if role in SERIES_ADAPTERS:
+        return SERIES_ADAPTERS[role].get(kind)
+    fields = settings.signals[role].fields or signal(role).fields.get(kind)
+    fields = ('values',) if kind == table.SIGNAL else fields
+    return partial(numbers.from_fields, fields) if fields else None

@@ -7,6 +7,7 @@ from typing import Final
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.baseline import constant_velocity
 from wm_diag_ros.models.interface import Query, Rollout
 
 
@@ -35,7 +36,7 @@ class ConstantVelocity(_Baseline):
     def rollout(self, query: Query) -> Rollout:
         seconds = self.dt * np.arange(1, query.steps + 1, dtype=np.float64)
         return Rollout(
-            position=query.position + query.velocity * seconds[:, None],
+            position=constant_velocity(query.position[:, -1], query.velocity[:, -1], seconds),
             velocity=_kept(query.velocity, query),
             target_position=query.sighting.line_over(seconds),
         )

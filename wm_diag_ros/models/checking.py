@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from wm_diag_ros.core.clock import MAX_AGE
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.inputs import WIDTHS
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.interface import Model, Query, Rollout
+from wm_diag_ros.models.interface import Model, Query, Rollout, Vector, signals_of
 from wm_diag_ros.settings.schema import MAX_SAMPLES, MAX_SPAN, MIN_DT
 
 MAX_HISTORY = 1000
@@ -53,6 +53,7 @@ def guarded() -> Iterator[None]:
 
 
 def check_attributes(model: Any) -> None:
+    """Refuses an object that is no model."""
     if not callable(getattr(model, 'rollout', None)):
         raise ModelError('has no method rollout(query)')
     dt, history, space = (getattr(model, name, None) for name in ('dt', 'history', 'action_space'))
@@ -64,9 +65,13 @@ def check_attributes(model: Any) -> None:
         raise ModelError(f'wants {history} steps of history, over {MAX_AGE // SECOND} s')
     if not isinstance(space, str) or space not in COLUMNS:
         raise ModelError(f'has action_space = {space!r}. Use one of: {", ".join(COLUMNS)}')
+    signals = signals_of(model)
+    if not isinstance(signals, Mapping) or not all(isinstance(x, Vector) for x in signals.values()):
+        raise ModelError("has signals that are not declared as in {'battery': Vector(1)}")
 
 
 def check_span(horizon: int, dt: float) -> None:
+    """Refuses rollouts that would reach too far ahead."""
     if horizon * dt > MAX_SPAN:
         raise InputError(f'{horizon} steps of {dt:g} s are over {MAX_SPAN} s. Lower horizon.')
 
@@ -83,7 +88,7 @@ def checked_rollout(model: Model, query: Query) -> Rollout:
     for field, width in WIDTHS.items():
         if (given := getattr(answer, field, None)) is None:
             continue
-        array = _as_numpy(field, given)
+        array = as_numpy(field, given)
         shape = array.shape
         if array.ndim == 3:
             array = array[:, None]
@@ -105,11 +110,13 @@ def checked_rollout(model: Model, query: Query) -> Rollout:
     return Rollout(**arrays)
 
 
-def _as_numpy(field: str, given: Any) -> Floats:
+def as_numpy(field: str, given: Any) -> Floats:
+    """An array, a list or a tensor on any device, as an array of its own."""
     if hasattr(given, 'detach'):
         given = given.detach().cpu()
         given = (given if given.element_size() >= 4 else given.float()).numpy()
     try:
-        return np.asarray(given, np.float64)
+        # A copy, since the model may write its next answer into the same buffer.
+        return np.array(given, np.float64, order='C')
     except (TypeError, ValueError) as error:
         raise ModelError(f'returned {field} that is not an array of numbers: {error}') from error

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.commands import ActionSpace
-from wm_diag_ros.core.table import Table
+from wm_diag_ros.core.table import Named, Table
 from wm_diag_ros.core.target import Sighting
 
 
@@ -33,12 +34,16 @@ class Query(Table):
     """(B,): each start, in nanoseconds."""
     sighting: Sighting
     """Where and how long ago the target was last seen, however short the history."""
+    signals: Named = field(default_factory=lambda: Named({}))
+    """By name, those that the model declares: (B, history, width). NaN where not known."""
 
     @property
     def steps(self) -> int:
+        """H, the number of steps that are wanted."""
         return int(self.actions.shape[1])
 
     def without_future(self) -> Query:
+        """With no commands after the start."""
         return replace(self, actions=self.actions[:, :0])
 
 
@@ -55,7 +60,16 @@ class Rollout:
     failure_probability: Any = None
 
 
+@dataclass(frozen=True)
+class Vector:
+    """Declares a signal of `width` numbers, as in `signals = {'battery': Vector(1)}`."""
+
+    width: int = 1
+
+
 class Model(Protocol):
+    """What a world model must have. It may also have `signals`, `observe` and `reset`."""
+
     @property
     def dt(self) -> float:
         """Seconds a step."""
@@ -65,9 +79,16 @@ class Model(Protocol):
         """Past steps wanted, the present included."""
 
     @property
-    def action_space(self) -> ActionSpace: ...
+    def action_space(self) -> ActionSpace:
+        """The kind of commands that it takes."""
 
-    def rollout(self, query: Query) -> Rollout: ...
+    def rollout(self, query: Query) -> Rollout:
+        """Predicts `query.steps` steps from each start."""
+
+
+def signals_of(model: Model) -> Mapping[str, Vector]:
+    """The further signals that it observes."""
+    return getattr(model, 'signals', {})
 
 
 def has_memory(model: Model) -> bool:

@@ -2,56 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, Flags, Ints, nanoseconds
-from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.inputs import Conditioning, Predictions, Skipped, Source, even_leads
+from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError, check_span, checked_rollout, guarded
+from wm_diag_ros.models.faults import with_faults
 from wm_diag_ros.models.interface import Model, Query, has_memory
+from wm_diag_ros.models.loading import load_model
+from wm_diag_ros.models.process import seed_generators
 from wm_diag_ros.models.queries import query_at
+from wm_diag_ros.settings import Settings
 
 _CELLS_A_BATCH = 2**15
 
 
 class Runner:
-    """`planned` holds the present command. `executed` waits for those that were really flown."""
+    """Starts a model once a step, as the flight unfolds.
+
+    With the conditioning `planned`, the model is told that the present command goes on. With
+    `executed`, it is run once the commands that were really flown are known.
+    """
 
     def __init__(self, name: str, model: Model, conditioning: Conditioning = 'executed') -> None:
-        self.model = model
+        self.model = self._sound = model
         self.source = Source('', name, conditioning)
         self.rng = np.random.default_rng(0)
+        self.rollouts, self.seconds = 0, 0.0
+        """So many it has made, in so much time."""
         self.steps: int | None = None
         """As many as the model last predicted."""
         self.remembered: Query | None = None
         """What a model with a memory was last shown."""
-        self._flight: Flight | None = None
+        self._tracks: Tracks | None = None
         self._used_until = -NEVER
         self._remembered_segment: int | None = None
 
-    def predict(self, flight: Flight, until: int) -> Iterator[Predictions | Skipped]:
+    def inject(self, settings: Settings) -> None:
+        """Wraps the model in the faults that `inject.*` asks for, in place of earlier ones."""
+        self.model = with_faults(self._sound, settings)
+
+    def predict(self, tracks: Tracks, until: int) -> Iterator[Predictions | Skipped]:
         """`until`: the flight is known up to this stamp."""
-        horizon, dt = flight.settings.horizon, self.model.dt
+        horizon, dt = tracks.settings.horizon, self.model.dt
         check_span(horizon, dt)
         if self.source.conditioning == 'executed' and self.model.action_space != 'none':
             until -= nanoseconds(dt) * (horizon - 1)
-        starts = self._new_starts(flight, until)
+        starts = self._new_starts(tracks, until)
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
         try:
             for first in range(0, len(starts), rows):
-                yield from self.run(flight, starts[first : first + rows])
+                yield from self.run(tracks, starts[first : first + rows])
         except ModelError as error:
             raise InputError(f"The model '{self.source.model}' {error}.") from error
 
-    def _new_starts(self, flight: Flight, until: int) -> Ints:
+    def _new_starts(self, tracks: Tracks, until: int) -> Ints:
         """The first real sample in each `dt` of the clock, whenever we began to listen."""
-        if flight is not self._flight:
-            self._flight, self._used_until, self._remembered_segment = flight, -NEVER, None
-        stamp, dt = flight.state.stamp, nanoseconds(self.model.dt)
+        if tracks is not self._tracks:
+            self._tracks, self._used_until, self._remembered_segment = tracks, -NEVER, None
+        stamp, dt = tracks.state.stamp, nanoseconds(self.model.dt)
         first, end = stamp.searchsorted([self._used_until, until], 'right')
         if first >= end:
             return np.empty(0, np.int64)
@@ -61,37 +79,43 @@ class Runner:
         starts: Ints = first + np.flatnonzero(slot[1:] != slot[:-1])
         return starts
 
-    def run(self, flight: Flight, starts: Ints) -> Iterator[Predictions | Skipped]:
-        query, commanded = query_at(flight, starts, self.model, self.source.conditioning, self.rng)
+    def run(self, tracks: Tracks, starts: Ints) -> Iterator[Predictions | Skipped]:
+        """The rollouts from these samples of the state."""
+        query, commanded = query_at(tracks, starts, self.model, self.source.conditioning, self.rng)
         if not commanded.all():
             yield Skipped(self.source, self.model.dt, query.stamp[~commanded])
         if has_memory(self.model):
-            yield from self._one_by_one(query, commanded, flight.state.segment[starts])
+            yield from self._one_by_one(query, commanded, tracks.state.segment[starts])
         elif commanded.any():
             yield from self._predictions(query[commanded])
 
     def _one_by_one(self, query: Query, commanded: Flags, segments: Ints) -> Iterator[Predictions]:
         model: Any = self.model
+        # Each call has its own copy, in case the model writes into its query.
+        observed, asked = query.without_future().copy(), query.copy()
         for row, segment in enumerate(segments.tolist()):
-            one = query[row : row + 1]
             with guarded():
                 if segment != self._remembered_segment and hasattr(model, 'reset'):
                     model.reset()
                 self._remembered_segment = segment
-                model.observe(one.without_future())
-            self.remembered = one
+                model.observe(observed[row : row + 1])
             if commanded[row]:
-                yield from self._predictions(one)
+                yield from self._predictions(asked[row : row + 1])
+        self.remembered = query[-1:]
 
     def _predictions(self, query: Query) -> Iterator[Predictions]:
         # Taken first, in case the model writes into its query.
         stamp, seen = query.stamp.copy(), ~np.isnan(query.sighting.age)
+        actions = query.actions.copy()
+        began = time.perf_counter()
         rollout = checked_rollout(self.model, query)
+        self.seconds += time.perf_counter() - began
+        self.rollouts += len(stamp)
         dt = np.full(len(stamp), float(self.model.dt))
         self.steps = rollout.position.shape[2]
         lead = even_leads(dt, self.steps)
         batch = Predictions(self.source, stamp, stamp, dt, lead, **vars(rollout))
-        batch.actions = query.actions[:, : lead.shape[1]]
+        batch.actions = actions[:, : lead.shape[1]]
         # Knowing nothing of a target that was never seen is no failure.
         unknown = np.zeros(len(stamp), bool)
         if rollout.target_position is not None:
@@ -102,3 +126,20 @@ class Runner:
             yield without
         if not unknown.all():
             yield batch[~unknown]
+
+
+def make_runners(
+    models: Mapping[str, Any], settings: Settings, conditioning: Conditioning = 'executed'
+) -> list[Runner]:
+    """Loads and seeds these models anew, so that it cannot matter what the process ran before."""
+    had_torch, home, runners = 'torch' in sys.modules, Path.cwd(), []
+    seed_generators()
+    for name, given in models.items():
+        os.chdir(home)  # the model before may have left it
+        runners.append(Runner(name, load_model(given, settings, name), conditioning))
+        runners[-1].inject(settings)
+    if had_torch or 'torch' not in sys.modules:
+        return runners
+    # Seeding torch only now would leave the weights unseeded, and undo a seed of the model's own.
+    os.chdir(home)
+    return make_runners(models, settings, conditioning)

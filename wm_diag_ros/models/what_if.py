@@ -17,7 +17,7 @@ _WARM_UP_STEPS = 10
 
 def rollouts_from_states(model: Model, query: Query) -> Rollout:
     """A model with a memory is reset for each row, and shown a moment of steady flight up to it."""
-    query = copy.deepcopy(query)  # the model may write into it
+    query = replace(query.copy(), rng=copy.deepcopy(query.rng))  # the model may change both
     if not has_memory(model):
         return checked_rollout(model, query)
     remembering: Any = model
@@ -28,7 +28,7 @@ def rollouts_from_states(model: Model, query: Query) -> Rollout:
             if hasattr(model, 'reset'):
                 remembering.reset()
             for ago in range(_WARM_UP_STEPS, -1, -1):
-                remembering.observe(_earlier(one, ago * model.dt))
+                remembering.observe(_earlier(one, ago * model.dt).copy())
         parts.append(checked_rollout(model, one))
     return _joined(parts)
 

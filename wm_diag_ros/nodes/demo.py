@@ -18,7 +18,9 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rich.text import Text
 
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, LEVELS, Level, title
+from wm_diag_ros.core.tracks import Follower
+from wm_diag_ros.diagnosis.issues import LEVELS, Level
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.msg import Prediction  # noqa: F401 - fails here if the package is not built
@@ -50,9 +52,9 @@ class Act(NamedTuple):
 
 
 _ACTS = (
-    Act('The model is sound.', {}, (), tuple(DIAGNOSTICS)),
+    Act('The model is sound.', {}, (), tuple(METRICS)),
     Act('Drift: it climbs 1 cm a step.', {'drift': 0.01}, ('d1a', 'd2', 'd4'), ('d3',)),
-    Act('Sound again.', {}, (), tuple(DIAGNOSTICS)),
+    Act('Sound again.', {}, (), tuple(METRICS)),
     Act(
         'Jitter: 1 cm of noise a step. D2 hardly sees it.', {'jitter': 0.01}, ('d1a', 'd4'), ('d2',)
     ),
@@ -100,7 +102,7 @@ class _Director:
         to_stderr: bool,
     ) -> None:
         self._node, self._children, self._write = node, children, write
-        self._listener = Listener(node, settings, action_space=None)
+        self._listener = Listener(node, settings, Follower, action_space=None)
         self._parameters = node.create_client(SetParameters, 'model/set_parameters')
         self._prefix = f'{node.get_namespace()[1:]}/monitor: {_FAULTY} '
         self._latest: dict[str, tuple[Level, float]] = {}
@@ -117,7 +119,9 @@ class _Director:
     def play(self, act: Act) -> bool:
         self._inject({**_NO_FAULT, **act.faults})
         self._out.print(f'\n{act.story}', style='bold')
-        self._out.print('       ' + ''.join(f'{title(key):<15}' for key in DIAGNOSTICS).rstrip())
+        self._out.print(
+            '       ' + ''.join(f'{METRICS[key].title:<15}' for key in METRICS).rstrip()
+        )
         wanted = {**dict.fromkeys(act.stays_ok, 'ok'), **dict.fromkeys(act.warns, 'warn')}
         began, shown = time.monotonic(), self._levels()
         while time.monotonic() < began + _TIMEOUT_S:
@@ -162,13 +166,13 @@ class _Director:
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
             key = status.name.removeprefix(self._prefix).lower()
-            if key in DIAGNOSTICS:
+            if key in METRICS:
                 value = next(float(one.value) for one in status.values if one.key == 'value')
                 self._latest[key] = LEVELS[status.level[0]], value
 
     def _show(self) -> None:
         line = Text(f'{time.monotonic() - self._began:3.0f} s  ')
-        for key in DIAGNOSTICS:
+        for key in METRICS:
             level, value = self._latest.get(key, ('stale', 0.0))
             cell = level_text(level) + Text('' if level == 'stale' else f' {value:.3f}')
             line += cell + Text(' ' * (15 - len(cell)))

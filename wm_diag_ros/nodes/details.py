@@ -12,21 +12,21 @@ import numpy as np
 from visualization_msgs.msg import MarkerArray
 
 from wm_diag_ros.core.arrays import SECOND, Floats
-from wm_diag_ros.core.flight import Flight
-from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.inputs import POSITION, Inputs, Predictions, Source
-from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.core.track import Track
+from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.diagnosis.assessment import Assessed
-from wm_diag_ros.diagnosis.levels import RULES
-from wm_diag_ros.diagnosis.reasons import explain
-from wm_diag_ros.diagnosis.result import LEVELS, Diagnostic, Problem
-from wm_diag_ros.msg import Details, ModelDetails, Reading
+from wm_diag_ros.diagnosis.issues import LEVELS
+from wm_diag_ros.diagnosis.result import Problem
+from wm_diag_ros.diagnosis.wording import explain
+from wm_diag_ros.engine.engine import Engine
+from wm_diag_ros.engine.quantities import MODEL
+from wm_diag_ros.msg import Details, ModelDetails
 from wm_diag_ros.nodes.markers import Outlet, flight_markers
-from wm_diag_ros.nodes.numbers import finding_messages, set_stamp
+from wm_diag_ros.nodes.numbers import finding_messages, reading_message, set_stamp
 from wm_diag_ros.nodes.statuses import Status
 from wm_diag_ros.pipeline.intake import Intake
+from wm_diag_ros.report import view
 from wm_diag_ros.settings.schema import Limit
 from wm_diag_ros.world.obstacles import boxes
 
@@ -37,6 +37,8 @@ _EVENTS = 20
 
 
 class DetailsPublisher:
+    """Publishes ~/details and ~/markers."""
+
     def __init__(self, node: Any) -> None:
         self._details = Outlet(node, Details, '~/details')
         self._markers = Outlet(node, MarkerArray, '~/markers')
@@ -45,7 +47,7 @@ class DetailsPublisher:
 
     def update(
         self,
-        scorer: Scorer,
+        engine: Engine,
         intake: Intake,
         inputs: Inputs,
         problems: Sequence[Problem],
@@ -63,69 +65,43 @@ class DetailsPublisher:
         sources = {one.evidence.source for one in assessed.values()}
         self._newest = {key: batch for key, batch in self._newest.items() if key in sources}
 
-        message = _flight(scorer.flight)
+        message = _tracks(engine.tracks)
         status = Status.of(problems, '', {})
         message.inputs_level, message.inputs = LEVELS.index(status.level), status.message
         message.header.frame_id = intake.world_frame
-        message.models = [self._model(scorer, name, one) for name, one in assessed.items()]
+        message.models = [self._model(engine, name, one) for name, one in assessed.items()]
         if details:
             self._details.publish(message)
         if markers:
             self._markers.publish(flight_markers(message))
 
-    def _model(self, scorer: Scorer, name: str, assessed: Assessed) -> Any:
+    def _model(self, engine: Engine, name: str, assessed: Assessed) -> Any:
         result, evidence = assessed
-        model = scorer.models.get((evidence.source, evidence.dt))
-        offset, limits = model.clock_offset if model else 0.0, scorer.settings.limits
+        limits = engine.settings.limits
         message = ModelDetails(
             name=name,
             level=LEVELS.index(result.level),
-            summary=Status.of(result.problems, 'within limits', {}).message,
+            summary=view.summary(result.problems),
             findings=finding_messages(result.findings),
             readings=[
-                _reading(key, one, getattr(limits, key))
-                for key, one in result.diagnostics().items()
+                reading_message(key, one, getattr(limits, key, Limit()).error)
+                for key, one in result.metrics.items()
             ],
             received=result.coverage.received,
             scored=result.coverage.scored,
             unscored=[
-                f'{count}: {explain(reason, offset)}'
+                f'{count}: {explain(reason, evidence.clock_offset)}'
                 for reason, count in result.coverage.unscored.items()
             ],
         )
-        if result.d2:
-            _add_curves(message, evidence, scorer.flight.time - (scorer.window or 0))
+        if 'd2' in result.metrics and (curve := evidence.curves.get('position')):
+            message.error_mean, message.baseline_mean = curve.mean().tolist()
+            message.error_p95 = curve.p95(MODEL).tolist()
+            message.lead = (result.dt * np.arange(1, curve.count.shape[1] + 1)).tolist()
         if result.coverage.scored and (batch := self._newest.get(evidence.source)):
             message.predicted = _last_rollout(batch.position)
             message.target_belief = _last_rollout(batch.target_position)
         return message
-
-
-def _reading(name: str, diagnostic: Diagnostic, limit: Limit) -> Any:
-    by_rule = RULES[name].bound(diagnostic) if diagnostic.level else math.nan
-    return Reading(
-        name=name,
-        level=LEVELS.index(diagnostic.level or 'stale'),
-        note=diagnostic.note,
-        value=diagnostic.value,
-        baseline=diagnostic.baseline,
-        warn=float(by_rule if limit.warn is None else limit.warn),
-        error=float(math.nan if limit.error is None else limit.error),
-    )
-
-
-def _add_curves(message: Any, evidence: Evidence, since: int) -> None:
-    found = evidence.specimens.all()
-    if found is None or not len(found := found[found.time > since]):
-        return
-    error = length(found.predicted - found.truth)
-    coasted = found.start[:, None] + found.start_velocity[:, None] * found.lead[..., None]
-    baseline = length(coasted - found.truth)
-    baseline = baseline[np.isfinite(baseline).all(axis=1)]
-    message.lead = np.median(found.lead, axis=0).tolist()
-    message.error_mean = error.mean(axis=0).tolist()
-    message.error_p95 = np.percentile(error, 95, axis=0).tolist()
-    message.baseline_mean = baseline.mean(axis=0).tolist() if len(baseline) else []
 
 
 def _last_rollout(array: Floats | None) -> list[float]:
@@ -135,21 +111,21 @@ def _last_rollout(array: Floats | None) -> list[float]:
     return flat
 
 
-def _flight(flight: Flight) -> Any:
-    breaks = list(islice(reversed(flight.log.breaks.latest), _EVENTS))[::-1]
-    hidden = [one[:2] for one in list(flight.occlusions)[-_EVENTS:]]
-    if flight.target_hidden:
-        hidden.append((flight.target.newest, flight.head))
+def _tracks(tracks: Tracks) -> Any:
+    breaks = list(islice(reversed(tracks.log.breaks.latest), _EVENTS))[::-1]
+    hidden = [one[:2] for one in list(tracks.occlusions)[-_EVENTS:]]
+    if tracks.target_hidden:
+        hidden.append((tracks.target.newest, tracks.head))
     message = Details(
-        time=flight.time / SECOND,
-        flown=_trail(flight.state, flight.head),
-        target=_trail(flight.target, flight.head),
-        obstacles=boxes(flight.settings.obstacles).astype(float).ravel().tolist(),
+        time=tracks.time / SECOND,
+        flown=_trail(tracks.state, tracks.head),
+        target=_trail(tracks.target, tracks.head),
+        obstacles=boxes(tracks.settings.obstacles).astype(float).ravel().tolist(),
         break_times=[one.time for one in breaks],
         break_kinds=[one.kind for one in breaks],
-        occlusions=[(stamp - flight.origin) / SECOND for pair in hidden for stamp in pair],
+        occlusions=[(stamp - tracks.origin) / SECOND for pair in hidden for stamp in pair],
     )
-    set_stamp(message, flight.head)
+    set_stamp(message, tracks.head)
     return message
 
 

@@ -6,9 +6,11 @@ import importlib
 import os
 import signal
 
+_NODES = {'monitor': 'Monitor', 'model': 'ModelHost', 'prober': 'Prober', 'sim': 'Simulator'}
+
 
 def main(name: str) -> int:
-    """Runs `wm_diag_ros.nodes.NAME.Behaviour` until Ctrl-C or SIGTERM."""
+    """Runs the node of this name until Ctrl-C or SIGTERM."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
@@ -17,8 +19,8 @@ def main(name: str) -> int:
         os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
     from wm_diag_ros.nodes.runtime import run
 
-    behaviour = importlib.import_module(f'wm_diag_ros.nodes.{name}').Behaviour
-    code = run(name, behaviour, stopped=lambda: bool(signals))
+    kind = getattr(importlib.import_module(f'wm_diag_ros.nodes.{name}'), _NODES[name])
+    code = run(name, kind, stopped=lambda: bool(signals))
     # launch passes Ctrl-C on after the terminal has; the second must not cut the exit short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.diagnosis.result import Level, Problem
+from wm_diag_ros.core.inputs import Inputs
+from wm_diag_ros.core.signals import signal
+from wm_diag_ros.core.tracks import KEPT_FOR_MODELS, Follower, Tracks
+from wm_diag_ros.diagnosis.issues import Level
+from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.messages.introspection import definition_of
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.messages.registry import KNOWN_TYPES
@@ -19,24 +22,35 @@ from wm_diag_ros.pipeline.topics import Choice, Role, choose
 from wm_diag_ros.settings import Settings
 
 _EAGER_S, _SETTLED_S = 0.1, 1.25
-_VITAL: tuple[Role, ...] = ('state', 'state_truth')
-_PATIENCE_S: dict[Role, float] = {'landed': 5.0, 'target_truth': 3.0}
-"""The target itself may be silent for any time: it is hidden."""
 
 
-class Listener:
+class Following(Protocol):
+    """What takes a flight in, batch by batch."""
+
+    @property
+    def tracks(self) -> Tracks:
+        """What has happened lately."""
+
+
+F = TypeVar('F', bound=Following)
+
+
+class Listener(Generic[F]):
+    """`start` makes the `follower`, and makes it anew whenever another topic becomes the state."""
+
     def __init__(
         self,
         node: Any,
         settings: Settings,
+        start: Callable[[Settings], F],
         ignored: Collection[Role] = (),
         action_space: str | None = 'none',
     ) -> None:
         self.choice = Choice()
         self.intake = Intake(settings)
         self.feeds: dict[str, Feed] = {}
-        self.state_changes = 0
-        """Counts the times that another topic became the state. Earlier numbers are then void."""
+        self.follower = start(settings)
+        self._start = start
         self._node = node
         self._settings = settings
         self._ignored = ignored
@@ -47,7 +61,19 @@ class Listener:
         self._look_at = 0.0
         self._unusable: dict[str, tuple[int, float]] = {}
 
+    def inputs(self) -> Inputs:
+        """All that has arrived since the last call."""
+        return self.intake.convert(self.drain())
+
+    def follow(self: Listener[Follower]) -> Iterator[Tracks]:
+        """Feeds the follower, and yields its tracks after each run of the clock."""
+        inputs = self.inputs()
+        for _ in self.follower.feed(inputs):
+            yield (tracks := self.follower.tracks)
+            tracks.forget_before(tracks.head - KEPT_FOR_MODELS)
+
     def drain(self) -> dict[str, Raw]:
+        """The same, as bytes by topic."""
         if time.monotonic() >= self._look_at:
             self._look()
         now, state = time.time_ns(), self.choice.topic('state')
@@ -82,7 +108,7 @@ class Listener:
             role: why for role, why in choice.unmet.items() if role not in self._ignored
         }
         if self.choice.topic('state') not in (None, choice.topic('state')):
-            self.state_changes += 1
+            self.follower = self._start(self._settings)
         for use in set(self.choice.uses) - set(choice.uses):
             self.intake.readers.pop(use, None)
             if use.topic in self.feeds and all(use[:2] != new[:2] for new in choice.uses):
@@ -97,7 +123,7 @@ class Listener:
                     self.intake.add(use, [definition_of(use.type)])
         self.choice = choice
 
-    def problems(self, state_period: int) -> list[Problem]:
+    def problems(self) -> list[Problem]:
         """With every input but the predictions, whose silence is a matter for their model."""
         found = [
             Problem(_level(role), why)
@@ -105,6 +131,7 @@ class Listener:
             if role != 'prediction'
         ]
         now, window = time.monotonic(), self._settings.window
+        state_period = self.follower.tracks.state.period.current
         for use in self.choice.uses:
             feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
             if feed.overflowed_at is not None and now - feed.overflowed_at < window:
@@ -115,10 +142,10 @@ class Listener:
             if reader and self._lately_unusable(reader, now):
                 useless = 2 * reader.unusable > reader.received
                 found.append(Problem(_level(use.role) if useless else 'warn', reader.complaint()))
-            elif use.role in _VITAL:
+            elif signal(use.role).vital:
                 if why := feed.silence(max(1.0, 5 * state_period / SECOND)):
                     found.append(Problem('stale', why))
-            elif why := feed.obstacle or _overdue(feed, _PATIENCE_S.get(use.role, math.inf)):
+            elif why := feed.obstacle or _overdue(feed, signal(use.role).patience):
                 found.append(Problem('warn', why))
         return found
 
@@ -134,4 +161,4 @@ def _overdue(feed: Feed, patience: float) -> str:
 
 
 def _level(role: Role) -> Level:
-    return 'stale' if role in _VITAL else 'warn'
+    return 'stale' if signal(role).vital else 'warn'

@@ -13,7 +13,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.diagnosis.result import LEVELS
+from wm_diag_ros.diagnosis.issues import LEVELS
 
 if TYPE_CHECKING:
     from wm_diag_ros.probes.probe import Shown

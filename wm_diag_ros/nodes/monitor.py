@@ -8,25 +8,26 @@ from dataclasses import replace
 from typing import Any
 
 from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.assessment import Assessed, missing
-from wm_diag_ros.diagnosis.flight import flight_problems
-from wm_diag_ros.diagnosis.levels import SAMPLING
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Coverage, Level, ModelResult, Problem, title
-from wm_diag_ros.diagnosis.watch import Watch
+from wm_diag_ros.diagnosis.assessment import Assessed, input_problems, missing
+from wm_diag_ros.diagnosis.live import LiveAssessment
+from wm_diag_ros.diagnosis.result import Coverage, ModelResult, Problem
+from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.metrics import METRICS, OCCLUSION
 from wm_diag_ros.nodes.details import DetailsPublisher
 from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.numbers import NumberPublisher
 from wm_diag_ros.nodes.parameters import Parameters
 from wm_diag_ros.nodes.statuses import Status, StatusPublisher
+from wm_diag_ros.report import view
 
 _PATIENCE_S = 2.0
 _BETWEEN_SUMMARIES_S = 10.0
 _NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set prediction.topics'
 
 
-class Behaviour:
+class Monitor:
+    """Judges the live flight, and publishes numbers, details and statuses."""
+
     period = 0.09
     """Scoring costs by the call, so it is done on every second tick: within 200 ms of the truth."""
     between_spins = 0.35
@@ -35,44 +36,35 @@ class Behaviour:
         parameters.changeable = ('limits.', 'require.')
         self._node = node
         self._parameters = parameters
-        self._listener = Listener(node, parameters.settings)
+        self._listener = Listener(node, parameters.settings, LiveAssessment)
         self._numbers = NumberPublisher(node)
         self._details = DetailsPublisher(node)
         self._statuses = StatusPublisher(node)
         self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
         self._scores_now = False
-        self._start_afresh()
-
-    def _start_afresh(self) -> None:
-        self._scorer = Scorer(self._parameters.settings, live=True)
-        self._watch = Watch(self._scorer)
-        self._state_changes = self._listener.state_changes
         self._advanced = 0, time.monotonic()
         self._heard: dict[str, tuple[int, float]] = {}
 
     def tick(self) -> None:
+        """Publishes the numbers, and on every second call works them out anew."""
         self._scores_now = not self._scores_now
         if self._scores_now:
             self._score()
         self._numbers.publish()
 
     def _score(self) -> None:
-        messages = self._listener.drain()
-        if self._state_changes != self._listener.state_changes:
-            self._start_afresh()
-        scorer = self._scorer
-        scorer.settings = self._parameters.settings
-        inputs = self._listener.intake.convert(messages)
-        occlusions = scorer.feed(inputs)
-
-        problems = self._listener.problems(scorer.flight.state.period.current)
-        problems += self._standstill(problems) + flight_problems(scorer)
-        assessed = self._watch.assess(problems)
+        inputs = self._listener.inputs()
+        engine = self._listener.follower.engine
+        engine.settings = self._parameters.settings
+        occlusions = engine.feed(inputs)
+        problems = self._listener.problems()
+        problems += self._standstill(problems) + input_problems(engine)
+        assessed = self._listener.follower.assess(problems)
         for name, (result, evidence) in assessed.items():
             stale = [problem for problem in problems if problem.level == 'stale']
             if stale := stale or self._silence(name, result, evidence):
                 assessed[name] = Assessed(_without_numbers(result, stale), evidence)
-            self._numbers.metrics(name, assessed[name].result, scorer.flight.head)
+            self._numbers.metrics(name, assessed[name].result, engine.tracks.head)
             for key, occlusion in occlusions:
                 if key == (evidence.source, evidence.dt):
                     self._numbers.reacquisition(name, occlusion)
@@ -80,11 +72,11 @@ class Behaviour:
         self._numbers.keep_only(assessed)
         self._heard = {name: self._heard[name] for name in assessed if name in self._heard}
         problems += self._absent_models(assessed)
-        self._details.update(scorer, self._listener.intake, inputs, problems, assessed)
+        self._details.update(engine, self._listener.intake, inputs, problems, assessed)
         levels = (
             [problem.level for problem in problems],
             [
-                (name, result.level, [one.level for one in result.diagnostics().values()])
+                (name, result.level, [one.level for one in result.metrics.values()])
                 for name, (result, _) in assessed.items()
             ],
         )
@@ -92,11 +84,11 @@ class Behaviour:
 
     def _standstill(self, problems: list[Problem]) -> list[Problem]:
         """Messages may go on coming while their clock does not, and freeze the window."""
-        flight, now = self._scorer.flight, time.monotonic()
-        if flight.head != self._advanced[0] or any(one.level == 'stale' for one in problems):
-            self._advanced = flight.head, now
+        tracks, now = self._listener.follower.engine.tracks, time.monotonic()
+        if tracks.head != self._advanced[0] or any(one.level == 'stale' for one in problems):
+            self._advanced = tracks.head, now
         waited = now - self._advanced[1]
-        if waited < max(_PATIENCE_S, 5 * flight.state.period.current / SECOND):
+        if waited < max(_PATIENCE_S, 5 * tracks.state.period.current / SECOND):
             return []
         return [Problem('stale', f"the state's stamps have not advanced for {waited:.0f} s")]
 
@@ -128,7 +120,7 @@ class Behaviour:
     def _all_statuses(
         self, problems: list[Problem], assessed: dict[str, Assessed]
     ) -> dict[str, Status]:
-        log, topics = self._scorer.log, self._listener.choice.describe()
+        log, topics = self._listener.follower.engine.log, self._listener.choice.describe()
         values: dict[str, object] = {
             **{role: topic for role, topic in topics.items() if topic},
             'prediction': ', '.join(topics['prediction']),
@@ -137,7 +129,7 @@ class Behaviour:
                 for topic, feed in self._listener.feeds.items()
                 if feed.lost
             },
-            'refused': self._scorer.refused,
+            'refused': self._listener.follower.engine.refused,
             **{f'breaks.{kind}': count for kind, count in log.breaks.counts.items()},
             **{f'dropped.{reason}': count for reason, count in (+log.dropped).items()},
         }
@@ -149,7 +141,7 @@ class Behaviour:
             statuses[f'{name} model'] = overall = _overall(result, evidence)
             statuses.update(self._diagnostics(name, result, evidence, overall))
             self._statuses.log(name, overall)
-            if summarise and result.d1a:
+            if summarise and result.metrics:
                 self._node.get_logger().info(f'{name}: {_figures(result)}')
         if summarise:
             self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
@@ -159,39 +151,35 @@ class Behaviour:
         self, name: str, result: ModelResult, evidence: Evidence, overall: Status
     ) -> dict[str, Status]:
         target = self._parameters.settings.target
-        applies = {
-            'd1b': evidence.predicts_target and (target.topic or target.truth_topic),
-            'd3': evidence.predicts_target and target.topic,
-        }
+        has_target = bool(target.topic or target.truth_topic)
         statuses = {}
-        for key in DIAGNOSTICS:
-            if found := getattr(result, key):
+        for reading in view.readings(result, has_target=has_target):
+            metric, found = reading.metric, reading.found
+            observed = target.topic if metric.step == OCCLUSION else has_target
+            if found:
                 values = {'value': found.value, 'baseline': found.baseline, 'n': found.n}
                 if found.since is not None:
                     values['since'] = found.since
-                lead = f' at {result.lead:.3g} s' if key == 'd2' else ''
-                text = f'{found.value:.3g} m{lead}, baseline {found.baseline:.3g} m'
-                level: Level = found.level or ('ok' if SAMPLING in found.note else 'stale')
-                text += f': {found.note}' if found.note else ''
+                text, level = str(reading), found.level or 'stale'
                 causes = [
-                    one for one in result.findings if (one.fault == 'forget') == (key in applies)
+                    f for f in result.findings if (f.fault == 'forget') == metric.needs_target
                 ]
                 if level != 'ok' and causes:
                     text = f'{causes[0].fault}: {causes[0].evidence}. {text}'
                 status = Status(level, text, values)
-            elif applies.get(key, True):
-                nothing = 'no occlusion has ended yet' if key == 'd3' else 'no data in the window'
+            elif not metric.needs_target or (evidence.predicts_target and observed):
                 values = {'value': math.nan, 'baseline': math.nan, 'n': 0}
-                status = Status('stale', nothing if result.d1a else overall.message, values)
+                status = Status(
+                    'stale', str(reading) if result.metrics else overall.message, values
+                )
             else:
                 continue
-            statuses[f'{name} {title(key)}'] = status
+            statuses[f'{name} {metric.title}'] = status
         return statuses
 
 
 def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
     """Old numbers would pass for present ones."""
-    absent: dict[str, Any] = dict.fromkeys(DIAGNOSTICS)
     return replace(
         result,
         level='stale',
@@ -200,7 +188,8 @@ def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
         coverage=Coverage.of(0, {}),
         rate=math.nan,
         age=math.nan,
-        **absent,
+        metrics={},
+        curves={},
     )
 
 
@@ -218,16 +207,12 @@ def _overall(result: ModelResult, evidence: Evidence) -> Status:
     }
     status = Status.of(result.problems, 'within limits', values)
     for finding in result.findings:
-        values[f'finding.{finding.fault}'] = (
-            f'{finding.evidence}. Family: {finding.family}. {finding.advice}'
-        )
+        values[f'finding.{finding.fault}'] = f'{finding.evidence}. {view.advice(finding)}'
     named = ''.join(f'{one.fault}: {one.evidence}. ' for one in result.findings)
     return status._replace(message=named + status.message)
 
 
 def _figures(result: ModelResult) -> str:
-    figures = (
-        f'{title(key)} {one.value:.3g} ({one.baseline:.3g})'
-        for key, one in result.diagnostics().items()
-    )
-    return f'{", ".join(figures)}; metres, baselines in brackets'
+    found = [(METRICS[key].title, one) for key, one in result.metrics.items()]
+    figures = (f'{title} {one.value:.3g} ({one.baseline:.3g})' for title, one in found)
+    return f'{", ".join(figures)}; baselines in brackets'

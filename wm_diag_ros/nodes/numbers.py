@@ -12,13 +12,16 @@ from rclpy.serialization import serialize_message
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import CONDITIONINGS
-from wm_diag_ros.core.occlusions import Reacquisition as Occlusion
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, LEVELS, ModelResult
+from wm_diag_ros.diagnosis.issues import LEVELS
+from wm_diag_ros.diagnosis.result import Diagnostic, ModelResult
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.occlusions import Reacquisition as Occlusion
 from wm_diag_ros.msg import Finding as FindingMessage
-from wm_diag_ros.msg import Metrics, Reacquisition
+from wm_diag_ros.msg import Metrics, Reacquisition, Reading
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_FIELDS = [name for name in METRICS if name in Metrics.get_fields_and_field_types()]
 
 
 def set_stamp(message: Any, stamp: int) -> None:
@@ -31,6 +34,19 @@ def finding_messages(findings: Sequence[Finding]) -> list[Any]:
         FindingMessage(fault=one.fault, family=one.family, evidence=one.evidence, advice=one.advice)
         for one in findings
     ]
+
+
+def reading_message(name: str, diagnostic: Diagnostic, error: float | None = None) -> Any:
+    """One metric. `error` is the user's limit for that level."""
+    return Reading(
+        name=name,
+        level=LEVELS.index(diagnostic.level or 'stale'),
+        note=diagnostic.note,
+        value=diagnostic.value,
+        baseline=diagnostic.baseline,
+        warn=diagnostic.bound if math.isfinite(diagnostic.bound) else math.nan,
+        error=float(math.nan if error is None else error),
+    )
 
 
 def topic_token(name: str) -> str:
@@ -57,10 +73,16 @@ class NumberPublisher:
         message.lead, message.rate, message.age = result.lead, result.rate, result.age
         message.received, message.scored = coverage.received, coverage.scored
         set_stamp(message, stamp)
-        for key in DIAGNOSTICS:
-            found = getattr(result, key)
+        for key in _FIELDS:
+            found = result.metrics.get(key)
             setattr(message, key, found.value if found else math.nan)
             setattr(message, f'{key}_baseline', found.baseline if found else math.nan)
+        if len(METRICS) > len(_FIELDS):
+            message.others = [
+                reading_message(key, one)
+                for key, one in result.metrics.items()
+                if key not in _FIELDS
+            ]
         self._latest[name] = serialize_message(message)
 
     def publish(self) -> None:

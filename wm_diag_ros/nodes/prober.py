@@ -9,9 +9,9 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from wm_diag_ros.core.clock import MAX_AGE
-from wm_diag_ros.core.flight import Follower
-from wm_diag_ros.diagnosis.result import LEVELS, Problem
+from wm_diag_ros.core.tracks import Follower
+from wm_diag_ros.diagnosis.issues import LEVELS
+from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.msg import ProbeResult
 from wm_diag_ros.nodes.listener import Listener
@@ -29,15 +29,16 @@ _SETTLING_S = 0.5
 """A service is seen a moment before its replies can reach us."""
 
 
-class Behaviour:
+class Prober:
+    """Runs the probes through the service, and publishes what they find."""
+
     period = 0.1
 
     def __init__(self, node: Any, parameters: Parameters) -> None:
         self._node = node
         self._settings = settings = parameters.settings
-        self._listener = Listener(node, settings, SETTING.keys() - {'state', 'target'})
-        self._state_changes = 0
-        self._follower = Follower(settings)
+        others = {*SETTING, *settings.signals} - {'state', 'target'}
+        self._listener = Listener(node, settings, Follower, others)
         self._client = node.create_client(Rollout, settings.probe.service)
         self._results = {
             name: node.create_publisher(ProbeResult, f'~/{name}', LATCHED) for name in PROBES
@@ -54,19 +55,15 @@ class Behaviour:
         self._failure: Problem | None = None
 
     def tick(self) -> None:
-        messages, now = self._listener.drain(), time.monotonic()
-        if self._state_changes != self._listener.state_changes:
-            self._state_changes = self._listener.state_changes
-            self._follower = Follower(self._settings)
-        for _ in self._follower.feed(self._listener.intake.convert(messages)):
-            self._follower.flight.forget_before(self._follower.flight.head - 2 * MAX_AGE)
-
+        """Follows the flight, and takes the probes one call further."""
+        list(self._listener.follow())
+        now = time.monotonic()
         self._hindrances = self._find_hindrances()
         if self._hindrances:
             self._ready_at, self._run, self._probed = now + _SETTLING_S, None, None
             self._due = 0.0 if self._settings.probe.period else math.inf
         elif self._run is None and now >= max(self._due, self._ready_at):
-            self._run = probe_through(self._client, lambda: self._follower.flight)
+            self._run = probe_through(self._client, lambda: self._listener.follower.tracks)
             self._due = math.inf
         if self._run:
             self._advance(self._run)
@@ -75,8 +72,8 @@ class Behaviour:
         self._statuses.update(levels, self._all_statuses)
 
     def _find_hindrances(self) -> list[Problem]:
-        state = self._follower.flight.state
-        found = [p for p in self._listener.problems(state.period.current) if p.level == 'stale']
+        state = self._listener.follower.tracks.state
+        found = [p for p in self._listener.problems() if p.level == 'stale']
         if not found and not len(state):
             found.append(Problem('stale', 'no valid state yet'))
         if not self._client.service_is_ready():

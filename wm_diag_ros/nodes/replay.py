@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wm_diag_ros.core.signals import signal
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.pipeline.topics import SETTING, choose
+from wm_diag_ros.pipeline.topics import choose
 from wm_diag_ros.recordings.bags.metadata import METADATA, read_metadata
 from wm_diag_ros.recordings.bags.storage import DamageError
 from wm_diag_ros.settings import Settings
@@ -30,7 +31,7 @@ def plan_replay(bag: Path, settings: Settings, namespace: str) -> Replay:
     prefix = f'/{namespace.strip("/")}'.rstrip('/') + '/played'
     renamed = {use.topic: prefix + use.topic.replace('/fmu/in/', '/fmu_in/') for use in choice.uses}
     pointed: dict[str, Any] = {
-        SETTING[use.role]: renamed[use.topic] for use in choice.uses if use.role != 'prediction'
+        signal(use.role).key: renamed[use.topic] for use in choice.uses if use.role != 'prediction'
     }
     if settings.prediction.topics:
         played = [renamed[use.topic] for use in choice.uses if use.role == 'prediction']

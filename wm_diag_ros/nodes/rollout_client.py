@@ -12,8 +12,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.clock import MAX_AGE, WAIT
 from wm_diag_ros.core.commands import COLUMNS
-from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.frames import yaw_of
+from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import MAX_HISTORY
 from wm_diag_ros.models.interface import Query
@@ -31,11 +31,11 @@ class NoAnswerError(InputError):
     """As against an answer that makes no sense."""
 
 
-def probe_through(client: Any, flight: Callable[[], Flight]) -> Generator[None, None, Probed]:
+def probe_through(client: Any, tracks: Callable[[], Tracks]) -> Generator[None, None, Probed]:
     """Yields while it waits. Whatever goes wrong with the service is an `InputError`."""
-    settings = flight().settings
+    settings = tracks().settings
     subject = _subject((yield from _call(client, Rollout.Request(), settings.probe.timeout)))
-    questions = interview(Setup(subject, settings, _present(subject, flight())))
+    questions = interview(Setup(subject, settings, _present(subject, tracks())))
     try:
         query = next(questions)
         while True:
@@ -43,7 +43,7 @@ def probe_through(client: Any, flight: Callable[[], Flight]) -> Generator[None, 
             response = yield from _call(client, request, settings.probe.timeout)
             try:
                 rollout, stamp = rollout_in(response, query, settings)
-                start = query if subject.accepts_states else _states_at(stamp, flight())
+                start = query if subject.accepts_states else _states_at(stamp, tracks())
             except InputError as error:
                 raise InputError(f'the answer of {client.srv_name} is garbled: {error}') from error
             query = questions.send(Answer(rollout, present_body(start)))
@@ -87,23 +87,23 @@ def _subject(said: Any) -> Subject:
     return Subject(name, said.dt, history, said.steps, said.action_space, said.accepts_states)
 
 
-def _known_at(index: Ints, flight: Flight, dt: float = 1.0, history: int = 1) -> Query:
-    return query_at(flight, index, Shape(dt, history, 'none'), 'planned', np.random.default_rng(0))[
+def _known_at(index: Ints, tracks: Tracks, dt: float = 1.0, history: int = 1) -> Query:
+    return query_at(tracks, index, Shape(dt, history, 'none'), 'planned', np.random.default_rng(0))[
         0
     ]
 
 
-def _present(subject: Subject, flight: Flight) -> Query:
+def _present(subject: Subject, tracks: Tracks) -> Query:
     """The vehicle as it is, told to keep its velocity."""
-    query = _known_at(np.array([len(flight.state) - 1]), flight, subject.dt, subject.history)
+    query = _known_at(np.array([len(tracks.state) - 1]), tracks, subject.dt, subject.history)
     body = present_body(query)
-    going_on = steady(subject, flight.settings, body.position, body.velocity, yaw_of(body.attitude))
+    going_on = steady(subject, tracks.settings, body.position, body.velocity, yaw_of(body.attitude))
     query = replace(query, past_actions=going_on.past_actions, actions=going_on.actions)
-    return commanded(subject, flight.settings, query, body.velocity)
+    return commanded(subject, tracks.settings, query, body.velocity)
 
 
-def _states_at(stamp: Ints, flight: Flight) -> Query:
-    index, behind = flight.state.latest_at(stamp), flight.head - stamp
+def _states_at(stamp: Ints, tracks: Tracks) -> Query:
+    index, behind = tracks.state.latest_at(stamp), tracks.head - stamp
     if (index < 0).any() or (behind < -WAIT).any() or (behind > MAX_AGE).any():
         raise InputError('its predictions are not stamped as the state that they start from')
-    return _known_at(index, flight)
+    return _known_at(index, tracks)

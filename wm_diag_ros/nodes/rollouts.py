@@ -11,6 +11,7 @@ from rclpy.serialization import serialize_message
 
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.inputs import CONDITIONINGS, Predictions
+from wm_diag_ros.core.table import Named
 from wm_diag_ros.core.target import Sighting
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.messages.introspection import definition_of
@@ -81,6 +82,7 @@ def query_in(request: Any, actions: Floats, solids: Floats, history: int, stamp:
     target = states['target_position'][:, -1]
     return Query(
         **states,
+        signals=Named({}),
         past_actions=shaped(request, 'past_actions', history, actions.shape[2]),
         actions=actions,
         obstacles=solids,

@@ -18,7 +18,7 @@ from wm_diag_ros.world.chase import DT, Chase
 _MOST_STEPS_A_TICK = 50
 
 
-class Behaviour:
+class Simulator:
     """With `use_sim_time` it is the source of /clock. Without, its stamps follow the wall clock."""
 
     period = DT

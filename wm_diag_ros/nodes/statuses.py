@@ -9,25 +9,31 @@ from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from wm_diag_ros.diagnosis.result import LEVELS, Level, Problem, worst
+from wm_diag_ros.diagnosis.issues import LEVELS, Level, worst
+from wm_diag_ros.diagnosis.result import Problem
+from wm_diag_ros.report.view import summary
 
 _BETWEEN_REPEATS_S = 0.88
 _MOST_REMEMBERED = 1000
 
 
 class Status(NamedTuple):
+    """One line of /diagnostics."""
+
     level: Level
     message: str
     values: Mapping[str, object]
 
     @classmethod
     def of(cls, problems: Sequence[Problem], all_well: str, values: Mapping[str, object]) -> Status:
+        """At the level of the worst of the problems."""
         level = worst(['ok', *(problem.level for problem in problems)])
-        ordered = sorted(problems, key=lambda problem: problem.level != level)
-        return cls(level, '; '.join(one.text.rstrip('.') for one in ordered) or all_well, values)
+        return cls(level, summary(problems, all_well), values)
 
 
 class StatusPublisher:
+    """Publishes a node's statuses, and logs their changes."""
+
     def __init__(self, node: Any) -> None:
         self._node = node
         self._name = node.get_fully_qualified_name().lstrip('/')

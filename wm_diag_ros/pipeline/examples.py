@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints, nanoseconds
-from wm_diag_ros.core.flight import Flight
 from wm_diag_ros.core.inputs import Predictions, Skipped
 from wm_diag_ros.core.reference import Reference
 from wm_diag_ros.core.table import Table, join
-from wm_diag_ros.diagnosis.reasons import explain
+from wm_diag_ros.core.tracks import Tracks
+from wm_diag_ros.diagnosis.wording import explain
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.models.queries import Shape, query_at
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.audit import Progress, audit
+from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.settings import Settings
 
 
@@ -38,16 +38,16 @@ class _Collector(Runner):
         self.parts: list[Examples] = []
         self._most, self._stride, self._seen = most, 1, 0
 
-    def run(self, flight: Flight, starts: Ints) -> Iterator[Predictions | Skipped]:
+    def run(self, tracks: Tracks, starts: Ints) -> Iterator[Predictions | Skipped]:
         self._seen += len(starts)
         starts = starts[(self._seen - len(starts)) % self._stride :: self._stride]
         if not len(starts):
             return iter(())
-        query, usable = query_at(flight, starts, self.model, 'executed', self.rng)
+        query, usable = query_at(tracks, starts, self.model, 'executed', self.rng)
         times = query.stamp[:, None] + nanoseconds(self.model.dt) * np.arange(1, query.steps + 1)
-        truth = Reference(flight, query.stamp)
+        truth = Reference(tracks, query.stamp)
         usable &= times[:, -1] <= np.minimum(
-            truth.unbroken_until, flight.airborne_until(query.stamp)
+            truth.unbroken_until, tracks.airborne_until(query.stamp)
         )
         at = truth.bracket(times)
         self.parts.append(Examples(query, truth.position(at), truth.velocity(at))[usable])
@@ -57,11 +57,14 @@ class _Collector(Runner):
 
 
 def examples(
-    path: Path, settings: Settings, shape: Shape, most: int, progress: Progress | None = None
+    flight: Flight, settings: Settings, shape: Shape, most: int, progress: Progress | None = None
 ) -> Examples:
+    """Up to `most` of them, spread evenly over the flight."""
     collector = _Collector(shape, most)
-    audit(path, settings, [collector], progress=progress)
+    audit([flight], settings, [collector], progress=progress)
     if not sum(map(len, collector.parts)):
-        why = '' if shape.action_space == 'none' else f' Most likely, {explain("no_command", 0)}.'
-        raise InputError(f'{path} has no unbroken stretch of flight as long as the horizon.{why}')
+        why = '' if shape.action_space == 'none' else f' Most likely, {explain("no_command")}.'
+        raise InputError(
+            f'{flight.name} has no unbroken stretch as long as the horizon.{why}'
+        )
     return join([part for part in collector.parts if len(part)])

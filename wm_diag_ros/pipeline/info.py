@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from wm_diag_ros.core.breaks import Break
-from wm_diag_ros.core.scorer import Scorer
-from wm_diag_ros.diagnosis.flight import describe_flight, flight_problems
+from wm_diag_ros.diagnosis.assessment import input_problems
+from wm_diag_ros.diagnosis.overview import describe_flight
 from wm_diag_ros.diagnosis.result import FORMAT, FlightResult
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.pipeline.audit import Progress, choose_in, run
-from wm_diag_ros.recordings.formats import open_recording
+from wm_diag_ros.pipeline.audit import Progress, choose_in, implied_settings, run
+from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.settings import Settings
 
 
@@ -39,8 +39,10 @@ class Info:
     notes: list[str] = field(default_factory=list)
 
 
-def describe(path: Path, settings: Settings, progress: Progress | None = None) -> Info:
-    with open_recording(path, settings) as recording:
+def describe(flight: Flight, settings: Settings, progress: Progress | None = None) -> Info:
+    """Reads the flight without scoring anything."""
+    with flight.open(settings) as recording:
+        settings = implied_settings(recording, settings)
         choice, seconds = choose_in(recording, settings), recording.duration
         topics = {
             topic.name: TopicInfo(
@@ -53,21 +55,21 @@ def describe(path: Path, settings: Settings, progress: Progress | None = None) -
         }
         messages = sum(topic.count for topic in topics.values())
         info = Info(
-            FORMAT, str(path), recording.format, seconds, messages, topics, choice.describe()
+            FORMAT, flight.name, recording.format, seconds, messages, topics, choice.describe()
         )
         info.problems += choice.unmet.values()
         if choice.topic('state'):
             choice.uses = [use for use in choice.uses if use.role != 'prediction']
-            scorer = Scorer(settings)
+            engine = Engine(settings)
             try:
-                intake = run(recording, choice, scorer, progress)
+                intake = run(recording, choice, engine, progress)
             except InputError as error:
                 info.problems.append(str(error))
             else:
-                info.flight = describe_flight(scorer)
-                info.breaks = sorted(scorer.log.breaks.latest, key=lambda one: one.time)
+                info.flight = describe_flight(engine)
+                info.breaks = sorted(engine.log.breaks.latest, key=lambda one: one.time)
                 info.problems += intake.complaints()
-                info.problems += [problem.text for problem in flight_problems(scorer)]
+                info.problems += [problem.text for problem in input_problems(engine)]
         info.problems += recording.losses
         info.notes += recording.notes
         return info

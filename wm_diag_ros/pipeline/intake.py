@@ -1,13 +1,15 @@
-"""From the messages of the chosen topics to the scorer's inputs."""
+"""From the messages of the chosen topics to the engine's inputs."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from wm_diag_ros.core.inputs import Inputs, Malformed, Predictions, Stream
+from wm_diag_ros.core.inputs import Inputs, Malformed, Predictions
+from wm_diag_ros.core.signals import signal
 from wm_diag_ros.core.table import join
 from wm_diag_ros.messages.adapters.common import NED_SUFFIXES, Context
 from wm_diag_ros.messages.columns import Messages
@@ -15,9 +17,10 @@ from wm_diag_ros.messages.decoder import Decoder
 from wm_diag_ros.messages.definition import Definition
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.messages.records import Decoded, UnusableError
-from wm_diag_ros.messages.registry import PREDICTION_ADAPTERS, SERIES_ADAPTERS
+from wm_diag_ros.messages.registry import PREDICTION_ADAPTERS, series_adapter
 from wm_diag_ros.pipeline.topics import Use
 from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.schema import Frame
 
 
 @dataclass
@@ -49,13 +52,8 @@ class Intake:
 
     def add(self, use: Use, definitions: Sequence[Definition], *, optional: bool = False) -> None:
         settings = self._settings
-        frame = {
-            'state': settings.state.frame,
-            'state_truth': settings.state.truth_frame,
-            'prediction': settings.prediction.frame,
-            'target': settings.target.axes,
-            'target_truth': settings.target.axes,
-        }.get(use.role, 'auto')
+        key = 'prediction.frame' if use.role == 'prediction' else signal(use.role).frame_setting
+        frame: Frame = attrgetter(key)(settings) if key else 'auto'
         context = Context(use.topic, use.role, settings, frame)
         self.readers[use] = Reader(use, Decoder(definitions), context, optional)
 
@@ -92,8 +90,9 @@ class Intake:
         return inputs
 
 
-def _read_series(reader: Reader, stream: Stream, decoded: Decoded, inputs: Inputs) -> None:
-    adapter = SERIES_ADAPTERS[stream][reader.use.type]
+def _read_series(reader: Reader, stream: str, decoded: Decoded, inputs: Inputs) -> None:
+    adapter = series_adapter(stream, reader.use.type, reader.context.settings)
+    assert adapter
     reader.unusable += decoded.failures
     reader.undecodable += decoded.failures
     reader.why = decoded.why or reader.why

@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from wm_diag_ros.core.inputs import Stream
-from wm_diag_ros.messages.registry import PREDICTION, PREDICTION_ADAPTERS, SERIES_ADAPTERS
+from wm_diag_ros.core.signals import STANDARD, signal
+from wm_diag_ros.errors import InputError
+from wm_diag_ros.messages.registry import (
+    PREDICTION,
+    PREDICTION_ADAPTERS,
+    SERIES_ADAPTERS,
+    series_adapter,
+)
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
+from wm_diag_ros.settings.schema import SignalSource
 
-Role = Stream | Literal['prediction']
-
-SETTING: dict[Role, str] = {
-    'state': 'state.topic',
-    'state_truth': 'state.truth_topic',
-    'landed': 'state.landed_topic',
-    'target': 'target.topic',
-    'target_truth': 'target.truth_topic',
-    'command': 'command.topic',
-    'mode': 'command.mode_topic',
-    'prediction': 'prediction.topics',
-}
-
+Role = str
+"""The name of a signal, or `prediction`."""
+SETTING = {**{name: signal(name).key for name in STANDARD}, 'prediction': 'prediction.topics'}
 _INTO_THE_AUTOPILOT = re.compile(r'/fmu/in/')
 _NOT_THE_VEHICLE = re.compile(
     r'setpoint|goal|target|waypoint|initialpose|reference|truth|/odometry/out$'
@@ -58,7 +55,8 @@ class Choice:
         return next((use.topic for use in self.uses if use.role == role), None)
 
     def describe(self) -> dict[str, Any]:
-        described: dict[str, Any] = {role: self.topic(role) for role in SETTING}
+        """The topic in each role, as results show it."""
+        described: dict[str, Any] = dict.fromkeys(SETTING) | {u.role: u.topic for u in self.uses}
         described['prediction'] = [use.topic for use in self.uses if use.role == 'prediction']
         return described
 
@@ -103,11 +101,45 @@ def choose(
         choice.optional = ('command', 'mode')
         for role in choice.optional:
             choice.unmet.pop(role, None)
+    for name in settings.signals:
+        _find_further(choice, name, settings, available, prefix)
     if 'prediction' not in named:
         choice.uses += [
             Use(t, kind, 'prediction') for t, kind in ours.items() if kind == PREDICTION
         ]
     return choice
+
+
+def asking_for(names: Iterable[str], settings: Settings) -> Settings:
+    """The settings, with these further signals among those that are read."""
+    signals = {**dict.fromkeys(names, SignalSource()), **settings.signals}
+    if taken := signals.keys() & SETTING.keys():
+        raise InputError(f"'{min(taken)}' is a standard signal. Give yours another name.")
+    return replace(settings, signals=signals)
+
+
+def _find_further(
+    choice: Choice, name: str, settings: Settings, available: Mapping[str, str], prefix: str
+) -> None:
+    """The topic that the settings name; else a table's; else the only one of a declared type."""
+    key, topic = signal(name).key, settings.signals[name].topic
+    if topic:
+        found = [one for one in (topic, prefix + topic) if one in available][:1]
+    elif f'signals/{name}' in available:
+        found = [f'signals/{name}']
+    else:
+        declared = signal(name).fields
+        found = [t for t, kind in available.items() if kind in declared and t.startswith(prefix)]
+    if not found:
+        choice.unmet[name] = (
+            f'{key}: no publisher or message on {topic}.'
+            if topic
+            else f"there is no signal '{name}'. Set {key} or, for a table, signals.{name}.columns."
+        )
+    elif not series_adapter(name, available[found[0]], settings):
+        choice.unmet[name] = f'name the numbers to read from {found[0]} in signals.{name}.fields.'
+    else:
+        _take_the_one(choice, name, found, available)
 
 
 def _types(role: Role) -> Collection[str]:
@@ -134,7 +166,7 @@ def _unfit(topic: str, role: Role, available: Mapping[str, str]) -> str:
 def _take_the_one(choice: Choice, role: Role, found: list[str], types: Mapping[str, str]) -> None:
     if found[1:]:
         choice.unmet[role] = (
-            f'several topics could be the {role}: {", ".join(found)}. Set {SETTING[role]}.'
+            f'several topics could be the {role}: {", ".join(found)}. Set {signal(role).key}.'
         )
     else:
         choice.uses.append(Use(found[0], types[found[0]], role))

@@ -15,7 +15,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 from typing import Any
 
 from wm_diag_ros.errors import InputError
@@ -26,8 +25,9 @@ _GRACE_S = 2.0
 _LOOK_EVERY_S = 1.0
 
 
-def on_workers(task: Task[Result], paths: Sequence[Path], jobs: int) -> Finished[Result]:
-    waiting = deque(enumerate(paths))
+def on_workers(task: Task[Result], items: Sequence[Any], jobs: int) -> Finished[Result]:
+    """Does the task for each item, in up to `jobs` processes."""
+    waiting = deque(enumerate(items))
     workers: list[_Worker] = []
     busy: dict[_Worker, int] = {}
     try:
@@ -36,9 +36,9 @@ def on_workers(task: Task[Result], paths: Sequence[Path], jobs: int) -> Finished
                 worker = next((one for one in workers if one not in busy), None)
                 if not worker:
                     workers.append(worker := _Worker(task))
-                busy[worker], path = waiting.popleft()
+                busy[worker], item = waiting.popleft()
                 with contextlib.suppress(OSError):  # it is dead, which is seen below
-                    worker.pipe.send(path)
+                    worker.pipe.send(item)
             # A dead worker's pipe stays open if a model's own children have inherited it.
             wait([one.pipe for one in busy], _LOOK_EVERY_S)
             for worker in [one for one in busy if one.pipe.poll() or not one.process.is_alive()]:

@@ -13,7 +13,7 @@ from wm_diag_ros.core.commands import STANDARD_SPACES
 from wm_diag_ros.core.frames import dot, length, mean_attitude, wrapped, yaw_of
 from wm_diag_ros.core.table import join
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.result import Level
+from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.models.motions import resting_command
 from wm_diag_ros.probes.probe import (

@@ -15,7 +15,7 @@ import numpy as np
 from wm_diag_ros.core.arrays import Flags, Floats
 from wm_diag_ros.core.commands import STANDARD_SPACES, ActionSpace
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.result import Level
+from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.models.interface import Query, Rollout
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.quadrotor import Body

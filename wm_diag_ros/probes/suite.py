@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.result import FORMAT, Level, worst
+from wm_diag_ros.diagnosis.issues import Level, worst
+from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.probes import action, cold_start, ground, target_reversal, velocity, wall
 from wm_diag_ros.probes.probe import Answer, NotApplicableError, Outcome, Probe, Setup

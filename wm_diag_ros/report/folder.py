@@ -14,6 +14,7 @@ from typing import Any, TextIO
 
 from wm_diag_ros.diagnosis.result import plain
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.report.html.files import page_name
 
 Writer = Callable[[TextIO], object]
 
@@ -21,36 +22,53 @@ _UNFINISHED = '.unfinished-'
 
 
 def as_json(result: Any) -> str:
+    """Strict JSON."""
     return json.dumps(plain(result), allow_nan=False, indent=1) + '\n'
 
 
 def check_folder(
-    folder: Path, names: Iterable[str], recordings: Iterable[Path] = (), *, force: bool
+    folder: Path,
+    names: Iterable[str],
+    recordings: Iterable[Path] = (),
+    *,
+    force: bool,
+    page: str = '',
 ) -> None:
-    """Called before the work, so that a refusal costs no time."""
+    """Refuses a folder that these files, and the page of that command, may not be written to."""
+    names = [*names, page_name(folder, page)] if page else names
     if folder.exists() and not folder.is_dir():
         raise InputError(f'{folder} is a file. --out takes a folder.')
     for recording in recordings:
         if folder.resolve().is_relative_to(recording.resolve()):
             raise InputError(f'{folder} is inside the recording. Give --out a folder elsewhere.')
     present = [name for name in names if (folder / name).exists()]
+    if taken := [name for name in present if (folder / name).is_dir()]:
+        raise InputError(f'{folder / taken[0]} is a folder. Move it, or choose another --out.')
     if present and not force:
         raise InputError(f'{folder} already holds {present[0]}. Add --force to replace it.')
 
 
 def check_file(file: Path, recordings: Sequence[Path], *, force: bool) -> None:
+    """As `check_folder`, for an `--out` that is one file."""
     if file.is_dir() or file.resolve() in [path.resolve() for path in recordings]:
         raise InputError(f'{file} is a folder or a recording. --out takes a new file.')
     check_folder(file.parent, [file.name], recordings, force=force)
 
 
-def write_folder(folder: Path, files: Mapping[str, Writer]) -> None:
+def write_folder(
+    folder: Path,
+    files: Mapping[str, Writer],
+    *,
+    force: bool,
+    page: tuple[str, Writer] | None = None,
+) -> None:
     """Nothing is replaced until all is written, so a full disk or a kill spares earlier results."""
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if taken := [name for name in files if (folder / name).is_dir()]:
-            raise InputError(f'{folder / taken[0]} is a folder. Move it, or choose another --out.')
         with _alone_in(folder), tempfile.TemporaryDirectory('', _UNFINISHED, folder) as scratch:
+            # Only now, under the lock: another run may have come first.
+            files = {**files, page_name(folder, page[0]): page[1]} if page else files
+            check_folder(folder, files, force=force)
             for name, write in files.items():
                 with Path(scratch, name).open('w', encoding='utf-8', newline='') as stream:
                     write(stream)
@@ -66,6 +84,7 @@ def write_folder(folder: Path, files: Mapping[str, Writer]) -> None:
 
 @contextlib.contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
+    """Turns a failure to write into a message."""
     try:
         yield
     except OSError as error:

@@ -6,10 +6,22 @@ from rich.console import Console
 from rich.text import Text
 
 from wm_diag_ros.pipeline.info import Info
-from wm_diag_ros.report.terminal import flight_rows, labelled, level_text, table
+from wm_diag_ros.report.result import Result
+from wm_diag_ros.report.terminal import Row, labelled, level_text, table
+from wm_diag_ros.report.view import flight_facts
 
 
-def show_info(out: Console, info: Info) -> None:
+class InfoResult(Result):
+    """What `wm-diag info` finds."""
+
+    files = ('info.json',)
+
+    def show(self, console: Console) -> None:
+        """Prints it on this rich console."""
+        _show(console, self._data)
+
+
+def _show(out: Console, info: Info) -> None:
     out.print(Text(info.recording, 'bold'), soft_wrap=True)
     out.print(f'{info.storage}, {info.messages} messages in {info.seconds:,.1f} s\n')
     topics = table(['topic', 'type'], ['messages', 'Hz'], ['audit uses it as'])
@@ -23,7 +35,7 @@ def show_info(out: Console, info: Info) -> None:
             style='bold' if topic.roles else None,
         )
     out.print(topics)
-    rows = flight_rows(info.flight, info.breaks) if info.flight else []
+    rows: list[Row] = [*flight_facts(info.flight, info.breaks)] if info.flight else []
     if info.flight and not info.chosen['prediction']:
         rows.append(('note', 'No predictions are recorded: audit it with --model.'))
     rows += [('note', note) for note in info.notes]

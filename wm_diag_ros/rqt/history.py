@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS
+from wm_diag_ros.engine.metrics import METRICS
 
 LONGEST_SPAN_S = 600
 PATIENCE_S = 3.0
@@ -22,7 +22,7 @@ _TRAIL_S = 10.0
 class ModelHistory:
     def __init__(self) -> None:
         self.time: Floats = np.full(_ROWS, np.nan)
-        self.readings: Floats = np.full((_ROWS, len(DIAGNOSTICS), len(FIELDS)), np.nan)
+        self.readings: Floats = np.full((_ROWS, len(METRICS), len(FIELDS)), np.nan)
         self.rollouts: deque[tuple[float, Any]] = deque(maxlen=round(2 * _TRAIL_S))
 
     def add(self, time: float, readings: Any) -> None:
@@ -31,7 +31,7 @@ class ModelHistory:
             self.time[:-1], self.readings[:-1] = self.time[1:], self.readings[1:]
         self.time[-1], self.readings[-1] = time, np.nan
         named = {one.name: one for one in readings}
-        for row, name in enumerate(DIAGNOSTICS):
+        for row, name in enumerate(METRICS):
             if name in named:
                 self.readings[-1, row] = [getattr(named[name], field) for field in FIELDS]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyqtgraph as pg
 from pyqtgraph.Qt import QtCore, QtWidgets
 
-from wm_diag_ros.diagnosis.result import LEVELS
+from wm_diag_ros.diagnosis.issues import LEVELS
 
 Qt = QtCore.Qt
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine

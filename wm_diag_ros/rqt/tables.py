@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, title
+from wm_diag_ros.diagnosis.result import Diagnostic
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.report import view
 from wm_diag_ros.rqt import look
 from wm_diag_ros.rqt.look import STALE, Qt, Style, badge
 
@@ -68,10 +70,10 @@ class ModelTable(Table):
     ticked = QtCore.Signal(str, bool)
 
     def __init__(self) -> None:
-        diagnostics = {f'{title(name)} (m)': 12 for name in DIAGNOSTICS}
+        diagnostics = {f'{one.title} ({one.unit})': 12 for one in METRICS.values()}
         super().__init__({'Model': 25, 'Level': 10, 'Finding': 0, **diagnostics, 'Scored': 20})
-        for column, text in enumerate(DIAGNOSTICS.values(), 3):
-            self.horizontalHeaderItem(column).setToolTip(text)
+        for column, metric in enumerate(METRICS.values(), 3):
+            self.horizontalHeaderItem(column).setToolTip(metric.explanation)
         self._names: list[str] = []
         self.itemChanged.connect(self._on_change)
 
@@ -96,14 +98,14 @@ def _level(level: int) -> Cell:
 
 
 def _explained(summary: str, findings: Sequence[Any]) -> str:
-    named = (f'{one.fault} ({one.family}): {one.evidence}. {one.advice}' for one in findings)
+    named = (f'{one.fault}: {one.evidence}. {view.advice(one)}' for one in findings)
     return '\n\n'.join([*named, summary])
 
 
 def _model_row(model: Any, style: Style, why: str) -> list[Cell]:
     name = Cell(f'{style.sign} {model.name}', model.name, colour=style.colour)
     if why:
-        return [name, _level(STALE), Cell(why), *[Cell('')] * (len(DIAGNOSTICS) + 1)]
+        return [name, _level(STALE), Cell(why), *[Cell('')] * (len(METRICS) + 1)]
     words = model.summary
     if model.findings:
         top = model.findings[0]
@@ -111,20 +113,22 @@ def _model_row(model: Any, style: Style, why: str) -> list[Cell]:
         words = f'{top.fault}: {top.evidence}. {top.advice}'
         if all(one.level != model.level for one in model.readings) or model.level == STALE:
             words = f'{model.summary}. {words}'
-    readings = {one.name: _reading(one) for one in model.readings}
+    readings = {one.name: _reading(one) for one in model.readings if one.name in METRICS}
     share = f' ({100 * model.scored // model.received}%)' if model.received else ''
     unscored = '\n'.join(['Not scored:', *model.unscored]) if model.unscored else ''
     return [
         name,
         _level(model.level),
         Cell(words, _explained(model.summary, model.findings)),
-        *(readings.get(key, Cell('no data', colour=look.FAINT)) for key in DIAGNOSTICS),
+        *(readings.get(key, Cell('no data', colour=look.FAINT)) for key in METRICS),
         Cell(f'{model.scored} of {model.received}{share}', unscored),
     ]
 
 
 def _reading(one: Any) -> Cell:
-    tip = f'{one.value:.3g} m; baseline {one.baseline:.3g} m\n{one.note}'.strip()
+    metric = METRICS[one.name]
+    found = Diagnostic(one.value, 0, one.baseline, note=one.note)
+    tip = str(view.Reading(metric, metric.described(), found, ''))
     figure = '<0.0001' if one.value < 1e-4 else f'{round(one.value, 4):.3g}'
     return Cell(f'{badge(one.level).sign} {figure}', tip, one.level)
 

@@ -11,7 +11,7 @@ import pyqtgraph as pg
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, title
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.rqt import look
 from wm_diag_ros.rqt.history import History
 from wm_diag_ros.rqt.look import Style, pen
@@ -38,9 +38,9 @@ class Timeline(look.Panel):
         )
         self._drawn: object = None
         self.rows = {}
-        for row, (name, text) in enumerate(DIAGNOSTICS.items()):
-            lowest = row == len(DIAGNOSTICS) - 1
-            heading = f'<b>{title(name)}</b> {text}'
+        for row, (name, metric) in enumerate(METRICS.items()):
+            lowest = row == len(METRICS) - 1
+            heading = f'<b>{metric.title}</b> {metric.described()}'
             self.rows[name] = _Row(self.add_plot(heading, 'error', 'flight time (s)' * lowest))
             self.canvas.ci.layout.setRowPreferredHeight(row, 100 + 40 * lowest)
 

@@ -10,9 +10,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND, nanoseconds
 from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.inputs import Inputs, Series, states
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import assess
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.faults import with_faults
 from wm_diag_ros.models.physics import Physics
 from wm_diag_ros.models.runner import Runner
@@ -70,11 +69,11 @@ def fault_matrix(progress: Callable[[int, int], None] | None = None) -> list[Mat
     for fault, (size, expected) in _INJECTED.items():
         settings = from_keys({f'inject.{fault}': size} if size else {}, base)
         model = with_faults(Physics(settings), settings)
-        scorer = Scorer(settings, [Runner(fault, model)])
-        scorer.feed(flight, final=True)
-        result, probed = assess(scorer, [])[fault].result, probe(fault, model, settings)
-        found = result.diagnostics()
-        seen = {key: found[key].level != 'ok' for key in DIAGNOSTICS}
+        engine = Engine(settings, [Runner(fault, model)])
+        engine.feed(flight, final=True)
+        result, probed = assess(engine, [])[fault].result, probe(fault, model, settings)
+        found = result.metrics
+        seen = {key: found[key].level != 'ok' for key in found}
         seen |= {name: probed.outcomes[name].level != 'ok' for name in PROBES}
         names = [finding.fault for finding in (*result.findings, *probed.findings)]
         matches = (
@@ -82,7 +81,7 @@ def fault_matrix(progress: Callable[[int, int], None] | None = None) -> list[Mat
             if size
             else not any(seen.values()) and not names
         )
-        values = {key: found[key].value for key in DIAGNOSTICS}
+        values = {key: found[key].value for key in found}
         rows.append(MatrixRow(fault, size, seen, values, list(dict.fromkeys(names)), matches))
         if progress:
             progress(len(rows), len(_INJECTED))

@@ -1,4 +1,4 @@
-"""The published demonstration, flown again through the real scorer.
+"""The published demonstration, flown again through the real engine.
 
 Its figures, and the phases of its 256 targets, are those of "Demo T" in
 Qxy661/UAV-WM-VLA-Learning.
@@ -15,9 +15,9 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
 from wm_diag_ros.core.inputs import Inputs, Series, states
-from wm_diag_ros.core.scorer import Scorer
 from wm_diag_ros.diagnosis.assessment import assess
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, Level
+from wm_diag_ros.diagnosis.issues import Level
+from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models import Model, Query, Rollout
 from wm_diag_ros.models.faults import FAULTS
 from wm_diag_ros.models.faults.errors import Forget
@@ -36,6 +36,7 @@ PUBLISHED = {
     ('forget', 1.0): (0, 0.1780, 0, 1.4099, 0),
 }
 
+PUBLISHED_METRICS = ('d1a', 'd1b', 'd2', 'd3', 'd4')
 _DT = SECOND // 50
 _STEPS = 250
 _HIDDEN_FROM, _SEEN_AGAIN = 100, 160
@@ -104,19 +105,19 @@ def reference_table(progress: Callable[[int, int], None] | None = None) -> list[
         {'target.topic': 'seen', 'target.truth_topic': 'truth', 'target.velocity_window': 0}
     )
     names = {f'{fault} {size}': (fault, size) for fault, size in PUBLISHED}
-    scorer = Scorer(settings, [Runner(name, _faulty(scene, *row)) for name, row in names.items()])
+    engine = Engine(settings, [Runner(name, _faulty(scene, *row)) for name, row in names.items()])
     flights = np.arange(len(scene.phases))
     for first in flights[::_FLIGHTS_A_BATCH].tolist():
-        scorer.feed(scene.inputs(flights[first : first + _FLIGHTS_A_BATCH]))
+        engine.feed(scene.inputs(flights[first : first + _FLIGHTS_A_BATCH]))
         if progress:
             progress(first + _FLIGHTS_A_BATCH, len(flights))
-    scorer.feed(Inputs(), final=True)
+    engine.feed(Inputs(), final=True)
 
-    rows, assessed = [], assess(scorer, [])
+    rows, assessed = [], assess(engine, [])
     for name, (fault, size) in names.items():
-        found = assessed[name].result.diagnostics()
+        found = {key: assessed[name].result.metrics[key] for key in PUBLISHED_METRICS}
         measured = {key: diagnostic.value for key, diagnostic in found.items()}
-        published = dict(zip(DIAGNOSTICS, map(float, PUBLISHED[fault, size]), strict=True))
+        published = dict(zip(PUBLISHED_METRICS, map(float, PUBLISHED[fault, size]), strict=True))
         matches = all(
             abs(measured[key] - value) <= (0.02 * value if fault == 'jitter' else 5e-5)
             for key, value in published.items()

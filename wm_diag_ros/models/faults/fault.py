@@ -18,14 +18,14 @@ class Fault:
         self.size = size
         self.vehicle = vehicle
         self.dt, self.history, self.action_space = model.dt, model.history, model.action_space
-        for name in ('reset', 'accepts_states'):
+        for name in ('reset', 'accepts_states', 'signals'):
             if hasattr(model, name):
                 setattr(self, name, getattr(model, name))
         if observe := getattr(model, 'observe', None):
             self.observe = lambda query: observe(self.mislead(query))
 
     def rollout(self, query: Query) -> Rollout:
-        return self.spoil(query, checked_rollout(self.model, self.mislead(query)))
+        return self.spoil(query, checked_rollout(self.model, self.mislead(query.copy())))
 
     def mislead(self, query: Query) -> Query:
         return query

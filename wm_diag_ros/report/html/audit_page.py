@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TextIO
 
-from wm_diag_ros.diagnosis.result import LEVELS, Report, plain
+from wm_diag_ros.diagnosis.issues import SEVERITY
+from wm_diag_ros.diagnosis.result import Report, plain
 from wm_diag_ros.report.html import flight_charts, summary_charts
 from wm_diag_ros.report.html.moments import MOST_DETAILED, Detail
 from wm_diag_ros.report.html.page import write_page
-from wm_diag_ros.report.terminal import flight_rows
+from wm_diag_ros.report.view import flight_facts
 
 
-def write_audit(stream: TextIO, report: Report, details: Sequence[Mapping[str, Detail]]) -> None:
-    """`details` has an entry for each recording, in the report's order."""
+def write_audit(
+    stream: TextIO, report: Report, details: Callable[[int], Mapping[str, Detail]]
+) -> None:
+    """`details` gives those of a recording, by its place in the report."""
     recordings = report.recordings or [report]
     worst_first = sorted(range(len(recordings)), key=lambda index: _rank(recordings[index]))
     write_page(
@@ -23,22 +26,22 @@ def write_audit(stream: TextIO, report: Report, details: Sequence[Mapping[str, D
         curves=summary_charts.horizon_curves(plain(report.models)),
         by_recording=summary_charts.d2_by_recording(report.recordings or ()),
         flights={
-            index + 1: _flight(recordings[index], details[index])
+            index + 1: _flight(recordings[index], details(index))
             for index in sorted(worst_first[:MOST_DETAILED])
         },
     )
 
 
 def _rank(report: Report) -> tuple[bool, int, float]:
-    d2 = [result.d2.value for result in report.models.values() if result.d2]
-    return not report.models, -LEVELS.index(report.level), -max(d2, default=0.0)
+    d2 = [one.value for result in report.models.values() if (one := result.metrics.get('d2'))]
+    return not report.models, -SEVERITY[report.level], -max(d2, default=0.0)
 
 
 def _flight(report: Report, details: Mapping[str, Detail]) -> dict[str, Any]:
     highest = max((one.worst[0].error for one in details.values() if one.worst), default=0.0)
     return {
         'report': report,
-        'facts': flight_rows(report.flight, report.breaks) if report.flight else [],
+        'facts': flight_facts(report.flight, report.breaks) if report.flight else [],
         'spreads': {
             name: summary_charts.spread_coverage(one) for name, one in report.models.items()
         },

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
 from wm_diag_ros.diagnosis.result import plain
@@ -22,10 +20,11 @@ _MARKERS = {
 }
 
 
-def write_comparison(stream: TextIO, comparison: Any) -> None:
+def write_comparison(stream: TextIO, comparison: Any, reports: Mapping[str, Json]) -> None:
+    """`reports` holds each side's JSON files, by their names."""
     result = plain(comparison)
     audits, probes = (
-        {side: _read(Path(result[side], file)) for side in _SIDES}
+        {side: reports[side].get(file, {}) for side in _SIDES}
         for file in ('report.json', 'probes.json')
     )
     models = []
@@ -43,11 +42,6 @@ def write_comparison(stream: TextIO, comparison: Any) -> None:
         reference_rows=_rows(result['reference']['evidence']) if result['reference'] else [],
         settings={side: (audits[side] or probes[side]).get('settings', {}) for side in _SIDES},
     )
-
-
-def _read(file: Path) -> Json:
-    """The comparison has checked it."""
-    return json.loads(file.read_text('utf-8')) if file.is_file() else {}
 
 
 def _rows(evidence: Json) -> list[Json]:

@@ -6,14 +6,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.report.folder import check_folder
 
 PAGE = 'report.html'
 _HEAD_BYTES = 200
 
 
-def claim_page(folder: Path, command: str, *, force: bool) -> str:
-    """The page's file name. Called before the work, so that a refusal costs no time.
+def page_name(folder: Path, command: str) -> str:
+    """The file name for this command's page.
 
     Commands may share a folder. The first gets report.html, and each later one its own name.
     """
@@ -23,9 +22,7 @@ def claim_page(folder: Path, command: str, *, force: bool) -> str:
         )
     own = f'{command}.html'
     taken = _written_by(folder / PAGE) not in (None, command)
-    name = own if taken or _written_by(folder / own) == command else PAGE
-    check_folder(folder, [name], force=force)
-    return name
+    return own if taken or _written_by(folder / own) == command else PAGE
 
 
 def plotly_script() -> str:

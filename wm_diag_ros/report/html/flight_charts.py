@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wm_diag_ros.core.scoring import BASELINE, MODEL
 from wm_diag_ros.diagnosis.result import ModelResult, Report
+from wm_diag_ros.engine.quantities import BASELINE, MODEL
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import BLUE, GREY, RED, Json, axis, figure, from_zero, trace
 from wm_diag_ros.report.html.moments import Detail

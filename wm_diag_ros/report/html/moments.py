@@ -9,9 +9,10 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.commands import COLUMNS, STANDARD_SPACES
-from wm_diag_ros.core.ledger import Evidence
-from wm_diag_ros.core.scoring import BASELINE, MODEL
 from wm_diag_ros.core.statistics import BLOCK
+from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.quantities import BASELINE, MODEL
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.report.html.thinning import outline, peaks
 
 MOST_DETAILED = 12
@@ -52,33 +53,38 @@ def details(models: Mapping[str, Evidence], recordings: int = 1) -> dict[str, De
     """Of one of so many recordings, which share the page."""
     shares = min(recordings, MOST_DETAILED) * max(len(models), 1)
     most = min(_POINTS // (5 * shares), _MOST_IN_A_LINE)
-    return {name: _detail(one, most) for name, one in models.items() if len(one.errors)}
+    return {name: _detail(one, most) for name, one in models.items() if len(one.scores)}
 
 
 def _detail(evidence: Evidence, most: int) -> Detail:
-    errors, outcomes = evidence.errors, evidence.outcomes
-    order = np.argsort(errors.time, kind='stable')
-    # As in D2, errors at different leads do not mix.
-    full = (errors.last_step == errors.last_step.max()) & np.isfinite(errors.last[:, MODEL])
-    reached, time = order[full[order]], errors.time / SECOND
+    scores = evidence.scores
+    first, last = (evidence.errors(METRICS[name]) for name in ('d1a', 'd2'))
+    assert first is not None
+    assert last is not None
+    order, time, error = (
+        np.argsort(scores.time, kind='stable'),
+        scores.time / SECOND,
+        last[:, MODEL],
+    )
+    reached = order[np.isfinite(error[order])]
     lines = {
         (step, column): outline(time[rows], beside[rows, column], most)
-        for step, rows, beside in (('last', reached, errors.last), ('first', order, errors.first))
+        for step, rows, beside in (('last', reached, last), ('first', order, first))
         for column in (BASELINE, MODEL)
     }
-    detail = Detail(lines, np.empty((0, 5)), [], thinned=len(errors) > most)
-    if outcomes is None:
+    detail = Detail(lines, np.empty((0, 5)), [], thinned=len(scores) > most)
+    predicted, outcome, command = map(scores.column, ('predicted', 'outcome', 'command'))
+    if outcome is None:
         return detail
-    error = errors.last[:, MODEL]
     rows = reached[peaks(error[reached], max(most // 5, 1))]
-    detail.path = np.column_stack([time[rows], error[rows], outcomes.outcome[rows]])
+    detail.path = np.column_stack([time[rows], error[rows], outcome[rows]])
     while len(reached) and len(detail.worst) < _WORST:
         row = reached[error[reached].argmax()]
-        positions = outcomes.predicted[row].tolist(), outcomes.outcome[row].tolist()
-        sizes = errors.last[row, [MODEL, BASELINE]].tolist()
-        detail.worst.append(Moment(time[row], _named(outcomes.command[row]), *positions, *sizes))
+        given = [] if command is None else _named(command[row])
+        positions, sizes = (predicted[row].tolist(), outcome[row].tolist()), last[row, :2].tolist()
+        detail.worst.append(Moment(time[row], given, *positions, *sizes))
         # Its neighbours share its error, and would tell of the same event.
-        reached = reached[np.abs(errors.time[reached] - errors.time[row]) >= BLOCK]
+        reached = reached[np.abs(scores.time[reached] - scores.time[row]) >= BLOCK]
     return detail
 
 

@@ -9,10 +9,11 @@ from typing import Any, TextIO
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from wm_diag_ros.diagnosis.result import DIAGNOSTICS, title
+from wm_diag_ros.diagnosis.wording import explain
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.report import view
 from wm_diag_ros.report.html import words
 from wm_diag_ros.report.html.files import plotly_script
-from wm_diag_ros.report.terminal import metres
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.version import VERSION
@@ -28,17 +29,20 @@ def write_page(stream: TextIO, command: str, **values: Any) -> None:
     )
     environment.policies['json.dumps_kwargs'] = {'separators': (',', ':'), 'allow_nan': False}
     environment.filters.update(
-        metres=metres,
+        figure=view.figure,
         number=number,
         count='{:,}'.format,
-        code=title,
-        glossed=words.glossed,
         spaced=lambda name: name.replace('_', ' '),
         setting=lambda value: json.dumps(value, ensure_ascii=False, default=str),
     )
     environment.tests['known'] = lambda value: value is not None and math.isfinite(value)
     environment.globals.update(
-        words=words, version=VERSION, DIAGNOSTICS=DIAGNOSTICS, DEFAULTS=to_keys(Settings())
+        words=words,
+        view=view,
+        explain=explain,
+        version=VERSION,
+        METRICS=METRICS,
+        DEFAULTS=to_keys(Settings()),
     )
     template = environment.get_template(f'{command}.html')
     stream.write(template.render(command=command, plotly=plotly_script(), **values))

@@ -8,18 +8,18 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.diagnosis.result import ModelResult, Report
+from wm_diag_ros.engine.quantities import QUANTITIES
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import GREY, Json, axis, figure, from_zero, trace
 
-_CURVE_UNITS = {'position': 'm', 'velocity': 'm/s', 'attitude': 'rad', 'body_rate': 'rad/s'}
 _MOST_STEPS = 100
 
 
 def horizon_curves(models: Mapping[str, Json]) -> list[Json]:
     """Of models as report.json holds them, which is how a comparison finds them."""
     figures = []
-    for kind, unit in _CURVE_UNITS.items():
-        data = []
+    for kind, quantity in QUANTITIES.items():
+        data, unit = [], quantity.unit
         for index, (name, result) in enumerate(models.items()):
             if not (curve := result['curves'].get(kind)):
                 continue
@@ -96,7 +96,7 @@ def d2_by_recording(recordings: Sequence[Report]) -> Json | None:
         found = {
             number: d2
             for number, report in enumerate(recordings, 1)
-            if name in report.models and (d2 := report.models[name].d2)
+            if name in report.models and (d2 := report.models[name].metrics.get('d2'))
         }
         if found:
             values = [d2.value for d2 in found.values()]

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-from wm_diag_ros.diagnosis import result
-from wm_diag_ros.diagnosis.reasons import explain
+from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.quantities import QUANTITIES
 
 LEVELS = {
     'ok': ('✓', 'No limit is exceeded'),
     'warn': ('▲', 'Something needs a look before you rely on this'),
     'error': ('✕', 'Do not rely on this'),
     'stale': ('?', 'Something could not be judged at all'),
-}
-
-DIAGNOSTICS = {
-    'd1a': 'How far off the very next position is, on average.',
-    'd1b': "The same, with the error in the target's position added.",
-    'd2': 'How far off the position is once errors have piled up.',
-    'd3': 'How far off a hidden target is when it is seen again.',
-    'd4': 'One prediction in 20 is further off than this after one step.',
 }
 
 CONDITIONING = {
@@ -30,15 +22,6 @@ FAMILIES = {
     'dynamics': 'the step from one state to the next is wrong',
     'decision': 'the model is accurate, and plans still fail',
     'interface': 'the wiring around the model is wrong',
-}
-
-VIOLATIONS = {
-    'speed': 'too fast',
-    'acceleration': 'too much acceleration',
-    'tilt': 'too much tilt',
-    'wall': 'inside an obstacle',
-    'ground': 'under the ground',
-    'inconsistent': 'position at odds with velocity',
 }
 
 FAULTS = {
@@ -76,19 +59,8 @@ CHANGES = {
 
 def figure(key: str) -> str:
     """What a compared figure measures."""
-    if key in result.CURVES:
-        return f'How far off the {key} is at the end of a prediction.'
-    return DIAGNOSTICS.get(key) or PROBES.get(key.removeprefix('probe_'), '')
-
-
-def glossed(problem: str) -> str:
-    """The verdict names diagnostics before the page has explained them."""
-    for key, meaning in result.DIAGNOSTICS.items():
-        problem = problem.replace(f'{result.title(key)}: ', f'{result.title(key)} ({meaning}): ')
-    return problem
-
-
-def reason(name: str) -> str:
-    if name == 'other_clock':  # a report does not keep the offset that `explain` would quote
-        return "their stamps are on another clock than the state's"
-    return explain(name, 0.0)
+    if key in QUANTITIES:
+        return f'How far off the {key.replace("_", " ")} is at the end of a prediction.'
+    return (
+        METRICS[key].explanation if key in METRICS else PROBES.get(key.removeprefix('probe_'), '')
+    )

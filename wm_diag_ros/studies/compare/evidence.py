@@ -11,14 +11,14 @@ import numpy as np
 from wm_diag_ros.core.arrays import Flags, Floats, Ints
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.studies.compare.estimates import Sample, difference
-from wm_diag_ros.studies.compare.flights import (
+from wm_diag_ros.studies.compare.result import Difference, ModelComparison
+from wm_diag_ros.studies.compare.runs import (
     Column,
-    Flight,
+    Run,
     same_flights,
     same_starts,
     without_copies,
 )
-from wm_diag_ros.studies.compare.result import Difference, ModelComparison
 
 _FIGURES = {
     'd1a': ('D1a', 'm'),
@@ -36,7 +36,7 @@ _KEPT_PAIRED, _KEPT_UNPAIRED = 0.8, 0.5
 
 
 def compare_flights(
-    before: Sequence[Flight], after: Sequence[Flight], result: ModelComparison
+    before: Sequence[Run], after: Sequence[Run], result: ModelComparison
 ) -> dict[str, Difference]:
     """Fills in `result`, and returns the baseline's evidence on the same samples."""
     old_share, new_share = (_broken_share(side) for side in (before, after))
@@ -83,7 +83,7 @@ def refuse_other_lead(what: str, leads: tuple[float, float], remedy: str) -> Non
         )
 
 
-def _refuse_if_unlike(name: str, before: Sequence[Flight], after: Sequence[Flight]) -> None:
+def _refuse_if_unlike(name: str, before: Sequence[Run], after: Sequence[Run]) -> None:
     first = before[0]
     for other in (*after, *before):
         where = f'{name!r} on {first.recording} and {other.recording}'
@@ -97,13 +97,11 @@ def _refuse_if_unlike(name: str, before: Sequence[Flight], after: Sequence[Fligh
         refuse_other_lead(f'one step (dt) for {where}', (first.dt, other.dt), remedy)
 
 
-def _broken_share(flights: Sequence[Flight]) -> float:
+def _broken_share(flights: Sequence[Run]) -> float:
     return sum(one.broken for one in flights) / max(sum(one.received for one in flights), 1)
 
 
-def _check_coverage(
-    before: Sequence[Flight], after: Sequence[Flight], result: ModelComparison
-) -> None:
+def _check_coverage(before: Sequence[Run], after: Sequence[Run], result: ModelComparison) -> None:
     """A model must not gain by keeping quiet where it would be wrong."""
     groups = [(before, after, '')]
     if result.paired:
@@ -124,7 +122,7 @@ def _check_coverage(
             result.notes.append(f'Only {"before" if had else "after"} has {label}: not compared.')
 
 
-def _coverage(flights: Sequence[Flight], key: str) -> float:
+def _coverage(flights: Sequence[Run], key: str) -> float:
     """Values for each chance of one. NaN where the flights gave none."""
     chances = sum(one.occlusions if key == 'd3' else one.seconds for one in flights)
     values = sum(len(one.columns[key].values) for one in flights if key in one.columns)
@@ -132,7 +130,7 @@ def _coverage(flights: Sequence[Flight], key: str) -> float:
 
 
 def _evidence(
-    before: Sequence[Flight], after: Sequence[Flight], paired: bool, *, of_baseline: bool
+    before: Sequence[Run], after: Sequence[Run], paired: bool, *, of_baseline: bool
 ) -> dict[str, Difference]:
     found = {}
     for key, (label, unit) in _FIGURES.items():
@@ -153,7 +151,7 @@ def _evidence(
     return {'one_step': replace(parts['d1a'], label='one-step position', parts=parts), **found}
 
 
-def _column(flight: Flight, key: str, of_baseline: bool) -> Column | None:
+def _column(flight: Run, key: str, of_baseline: bool) -> Column | None:
     column = flight.columns.get(key)
     if not (column and of_baseline):
         return column

@@ -11,9 +11,9 @@ from typing import Any
 
 from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.studies.compare.flights import Flight
 from wm_diag_ros.studies.compare.probes import Probes, read_probes
 from wm_diag_ros.studies.compare.rows import Rows
+from wm_diag_ros.studies.compare.runs import Run
 
 _REMEDY = 'Give a folder written by `wm-diag audit --out` or `wm-diag probe --out`.'
 THE_MODEL = ('model.', 'inject.')
@@ -22,7 +22,7 @@ THE_MODEL = ('model.', 'inject.')
 
 @dataclass
 class Audited:
-    models: dict[str, list[Flight]]
+    models: dict[str, list[Run]]
     recordings: int
     """Those that could be read."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -36,6 +36,8 @@ class Side:
     folder: Path
     audit: Audited | None = None
     probes: Probes | None = None
+    reports: dict[str, Any] = field(default_factory=dict)
+    """The JSON files, by name."""
 
 
 def read_side(folder: Path) -> Side:
@@ -44,12 +46,13 @@ def read_side(folder: Path) -> Side:
     side, run_here = Side(folder), []
     if (folder / 'report.json').exists():
         with _opened(folder / 'report.json') as report:
+            side.reports['report.json'] = report
             side.audit = _audited(report, Rows(folder / 'predictions.csv'))
             if not any(one['topic'] for one in report['models'].values()):
                 run_here = list(side.audit.models)
     if (folder / 'probes.json').exists():
         with _opened(folder / 'probes.json') as report:
-            side.probes = read_probes(report)
+            side.reports['probes.json'], side.probes = report, read_probes(report)
     if not (side.audit or side.probes):
         raise InputError(f'{folder} holds neither report.json nor probes.json. {_REMEDY}')
     if side.audit and side.probes and run_here:
@@ -89,7 +92,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _audited(report: Mapping[str, Any], rows: Rows) -> Audited:
     failed = list(report.get('failed') or ())
     parts = [one for one in report['recordings'] or [report] if one['recording'] not in failed]
-    models: dict[str, list[Flight]] = {}
+    models: dict[str, list[Run]] = {}
     for part in parts:
         for name in part['models']:
             models.setdefault(name, []).append(rows.flight(part, name))

@@ -16,8 +16,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.statistics import mean, p95
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.report.predictions_csv import as_text
-from wm_diag_ros.studies.compare.flights import Column, Flight
+from wm_diag_ros.report.predictions import as_text
+from wm_diag_ros.studies.compare.runs import Column, Run
 
 _OUTCOME = ['outcome_x', 'outcome_y', 'outcome_z']
 _SOURCES = {
@@ -68,13 +68,13 @@ class Rows:
         self._table['stamp_ns'] = stamp + lost
         self._groups = self._table.groupby(['recording', 'model'], observed=True).indices
 
-    def flight(self, report: Mapping[str, Any], name: str) -> Flight:
+    def flight(self, report: Mapping[str, Any], name: str) -> Run:
         result, recording = report['models'][name], report['recording']
         table = self._rows_of(recording, name)
         stamp, time = table['stamp_ns'].to_numpy(), table['time_s'].to_numpy()
         where = f'{name!r} on {recording}'
         unscored, flown = result['coverage']['unscored'], report['flight']
-        flight = Flight(
+        flight = Run(
             recording=recording,
             conditioning=result['conditioning'],
             dt=result['dt'],

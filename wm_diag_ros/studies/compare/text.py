@@ -5,7 +5,8 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import labelled, metres, table
+from wm_diag_ros.report.terminal import labelled, table
+from wm_diag_ros.report.view import figure
 from wm_diag_ros.studies.compare.result import Comparison, ModelComparison, Reference, figures
 from wm_diag_ros.studies.compare.verdict import labels
 
@@ -44,8 +45,8 @@ def _show_model(out: Console, one: ModelComparison) -> None:
             numbers.add_row(
                 row.label,
                 row.unit,
-                metres(row.before),
-                metres(row.after),
+                figure(row.before),
+                figure(row.after),
                 f'{row.difference:+.3g}',
                 ' to '.join(f'{end:+.3g}' for end in row.ci95) if row.ci95 else '-',
                 f'{row.n_after:,}' if row.paired else f'{row.n_before:,} | {row.n_after:,}',

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
+from wm_diag_ros.report.result import Result
 from wm_diag_ros.report.terminal import labelled, remarks, table
 from wm_diag_ros.studies.latent.result import LatentResult
 
@@ -47,3 +48,13 @@ def show_latent(out: Console, result: LatentResult) -> None:
         if part.row_count:
             out.print()
             out.print(part)
+
+
+class LatentOutput(Result):
+    """The result of `wm-diag latent`, to be printed or saved."""
+
+    files = ('latent.json',)
+
+    def show(self, console: Console) -> None:
+        """Prints it on this rich console."""
+        show_latent(console, self._data)

@@ -6,7 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import labelled, metres, remarks, table
+from wm_diag_ros.report.result import Result
+from wm_diag_ros.report.terminal import labelled, remarks, table
+from wm_diag_ros.report.view import figure
 from wm_diag_ros.studies.trials.result import Environment, OpenLoop, Rate, TrialsResult
 
 
@@ -50,8 +52,8 @@ def _ranks(environment: Environment, audits: dict[str, OpenLoop]) -> Table:
         ranks.add_row(
             name,
             {True: 'yes', False: 'no', None: '-'}[arm.admitted],
-            metres(audit.d2) if audit else '-',
-            '-'.join(map(metres, audit.ci95)) if audit and audit.ci95 else '-',
+            figure(audit.d2) if audit else '-',
+            '-'.join(map(figure, audit.ci95)) if audit and audit.ci95 else '-',
             places.get(name, '-'),
         )
     return ranks
@@ -74,3 +76,13 @@ def _verdict(environment: Environment) -> list[tuple[str | Text, str]]:
     else:
         rows.append(('no winner', environment.reason))
     return rows + remarks(environment.findings, environment.notes)
+
+
+class TrialsOutput(Result):
+    """The result of `wm-diag trials`, to be printed or saved."""
+
+    files = ('trials.json',)
+
+    def show(self, console: Console) -> None:
+        """Prints it on this rich console."""
+        show_trials(console, self._data)

@@ -1,0 +1,130 @@
+"""Slides the rules over a flight: bit by bit in the monitor, and all at once in an audit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Ints, nanoseconds
+from wm_diag_ros.diagnosis.issues import SEVERITY, Issue, Level
+from wm_diag_ros.diagnosis.rules.coverage import seconds_to_judge
+from wm_diag_ros.diagnosis.rules.errors import QUICK_RULES, RULES, Rule
+from wm_diag_ros.diagnosis.windows import Check, Windows
+from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.metrics import FIRST, LAST
+from wm_diag_ros.settings import Settings
+
+HOLD = 3 * SECOND
+"""An alarm rises at once, and falls after this long without a cause."""
+_QUICK, _QUICK_STRIDE = SECOND, SECOND // 5
+LOOKS_A_WINDOW = 10
+
+
+@dataclass
+class Alarm:
+    """One spell in which a rule was breached. Times are flight times."""
+
+    start: int
+    worst: Issue
+    latest: dict[Level, tuple[int, Issue]] = field(default_factory=dict)
+    """At each level, when it was last breached, and how."""
+
+    @property
+    def end(self) -> int:
+        """When it falls, unless it is breached again."""
+        return max(time for time, _ in self.latest.values()) + HOLD
+
+
+def checks(windows: Windows, rules: Iterable[Rule] = RULES) -> Iterator[Check]:
+    """What the rules find in these windows."""
+    return (check for rule in rules for check in rule(windows))
+
+
+def stride(settings: Settings) -> int:
+    """The flight time from one look at the window to the next."""
+    return nanoseconds(settings.window) // LOOKS_A_WINDOW
+
+
+class AlarmLog:
+    """One model's alarms. Windows end on a grid of flight time, so batching changes nothing."""
+
+    def __init__(self) -> None:
+        self.alarms: list[Alarm] = []
+        self.judged = False
+        """Whether the latest window held enough to judge."""
+        self.bounds: dict[str, float] = {}
+        """Each metric's bound for `warn`, in that window."""
+        self._open: dict[str, Alarm] = {}
+        self._until = -NEVER
+
+    def is_due(self, settings: Settings, now: int) -> bool:
+        """Whether the next `advance` will look at a whole window."""
+        return now // stride(settings) > self._until // stride(settings)
+
+    def advance(
+        self, evidence: Evidence, settings: Settings, state_period: float, now: int
+    ) -> None:
+        """Applies the rules to the windows that have ended since the last call."""
+        since, self._until = self._until, now
+        if now < NEVER:
+            since = max(since, now - HOLD)
+            self.alarms = [alarm for alarm in self.alarms if alarm.end > since]
+        for rules, length, step, needed in (
+            (RULES, nanoseconds(settings.window), stride(settings), seconds_to_judge(settings)),
+            (QUICK_RULES, _QUICK, _QUICK_STRIDE, 0.7 * _QUICK / SECOND),
+        ):
+            if now // step == since // step:
+                continue
+            ends = _ends(evidence, (FIRST, LAST) if rules is RULES else (FIRST,), step, since, now)
+            if not len(ends):
+                continue
+            windows = Windows(evidence, settings, state_period, ends, length)
+            enough = windows.seconds >= needed
+            if rules is RULES:
+                self.judged, self.bounds = bool(enough[-1]), {}
+            for check in checks(windows, rules):
+                self._note(check, ends, enough)
+                if rules is RULES and check.metric and check.sentence:
+                    bound = float(np.ravel(check.warn)[-1])
+                    self.bounds[check.metric] = min(bound, self.bounds.get(check.metric, np.inf))
+
+    def _note(self, check: Check, ends: Ints, enough: Flags) -> None:
+        if not (levels := check.levels()).any():
+            return
+        levels = levels.reshape(len(ends), -1).max(axis=1) * enough
+        raised = np.flatnonzero(levels)
+        for spell in np.split(raised, 1 + np.flatnonzero(np.diff(ends[raised]) >= HOLD)):
+            if not len(spell):
+                continue
+            start, issue = int(ends[spell[0]]), check.issue(spell)
+            alarm = self._open.get(check.code)
+            if alarm is None or alarm.end <= start:
+                alarm = self._open[check.code] = Alarm(start, issue)
+                self.alarms.append(alarm)
+            alarm.worst = max(alarm.worst, issue, key=_badness)
+            for level in np.unique(levels[spell]).tolist():
+                last = spell[levels[spell] == level][-1:]
+                latest = issue if len(spell) == 1 else check.issue(last)
+                alarm.latest[latest.level] = int(ends[last[0]]), latest
+
+    def raised(self, now: int) -> list[Issue]:
+        """The alarms that stand at this flight time, each by its latest breach."""
+        issues = []
+        for alarm in self.alarms:
+            if standing := [one for time, one in alarm.latest.values() if now < time + HOLD]:
+                issues.append(replace(max(standing, key=_badness), when=alarm.start / SECOND))
+        return issues
+
+
+def _badness(issue: Issue) -> tuple[int, float]:
+    return SEVERITY[issue.level], issue.value - issue.bound
+
+
+def _ends(evidence: Evidence, steps: Iterable[int], stride: int, since: int, now: int) -> Ints:
+    """The points of the grid at which something new was known. A clock may leap by years."""
+    due = np.concatenate([evidence.scores.due(step) for step in steps])
+    points: Ints = np.sort(-(-due[due > since // stride * stride] // stride) * stride)
+    points = points[points <= now]
+    return points[np.append(points[1:] != points[:-1], True)[: len(points)]]

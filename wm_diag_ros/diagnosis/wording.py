@@ -1,0 +1,111 @@
+"""The sentence for each issue, and for each reason that a prediction was not scored."""
+
+from __future__ import annotations
+
+from wm_diag_ros.diagnosis.issues import Issue
+from wm_diag_ros.diagnosis.result import Problem
+from wm_diag_ros.engine.metrics import METRICS
+
+SENTENCES = {
+    # The size of the errors
+    'limit': '{value:.3g} {unit} is over {bound:g} {unit} ({code}.{level})',
+    'metric': (
+        '{value:.3g} {unit} is over {bound:.3g} {unit} ({factor:g} x baseline + {margin:.2g} m)'
+    ),
+    'forgetting': 'its hidden target lags the real one',
+    'bias': 'a one-sided error of {value:.3g} m in the last second',
+    'onset': '{fault} begins at {value:.1f} s',
+    'dominant_fault': 'most of its error is {fault}',
+    'late': (
+        'rollouts arrive {value:.2f} s after their start, when their {bound:.2f} s are over: they '
+        'are too late to plan with, or a record of the past'
+    ),
+    # What could be scored
+    'non_finite': '{value} of {received} predictions hold NaN or inf',
+    'out_of_range': (
+        '{value} of {received} predictions hold a negative position_std, or a probability outside '
+        '0 to 1'
+    ),
+    'malformed': '{value} of {received} predictions are malformed: {why}',
+    'nothing_scored': 'nothing is scored{because}',
+    'too_short': 'only {value:.1f} s are scored; judging takes {bound:g} s{because}',
+    'coverage': 'only {value:.0%} of the predictions are scored{because}',
+    'flight_coverage': (
+        'only {value:.0f} s of {bound:.0f} s flown are scored: predictions, or valid states, are '
+        'missing'
+    ),
+    'mixed_lengths': 'D2 leaves out {value} rollouts of other lengths. Set horizon to {shortest}',
+    'missed_occlusions': (
+        'D3 misses {value} occlusions: no rollout with a target spans their end. The model must '
+        'go on predicting while the target is hidden'
+    ),
+    # The inputs
+    'breaks': 'the state breaks {value} times in {seconds:.0f} s, mostly by: {kind}',
+    'clocks': (
+        "the clocks do not overlap: {value} of {all} {stream} stamps are far from the state's"
+    ),
+    'frozen_stamps': "the state's stamps do not advance. Have its publisher set them",
+    'repeated_stamps': (
+        "{value:.0%} of the state's samples repeat an earlier time. Has it two publishers?"
+    ),
+    'state_velocity': (
+        "the {stream}'s velocity disagrees with its positions, which move {value:.2g} times as "
+        'far and {aside:.0f} degrees aside, so the baselines are wrong. Either the estimator has '
+        'failed, or state.twist_frame or the stamps are wrong'
+    ),
+    'estimator': (
+        'the estimator strays from the truth: by {value:.2f} m within {lead:.2g} s (P95), and up '
+        'to {drift_max:.2f} m in all. That is part of every error here. If the truth has no '
+        'heading, set state.truth_yaw'
+    ),
+    'truth_heading': (
+        'with headings aligned, the truth still moves {value:.0f} degrees aside of the state, '
+        'which is part of every error here. Its orientation is absent or offset: set '
+        'state.truth_yaw to the angle from its axes to those of the state'
+    ),
+    'too_many_models': '{value} predictions are ignored: at most {bound} models are scored',
+}
+"""By an issue's code, or by its `sentence`. Each may quote the issue's fields and facts."""
+
+_REASONS = {
+    'on_ground': 'the vehicle is on the ground (state.score_on_ground scores that too)',
+    'break': 'the state breaks (a reset, gap or jump) before their first step',
+    'no_truth': 'there is no state for their time',
+    'no_command': (
+        "no command of the model's action space is in force over their horizon: none was sent "
+        'within command.timeout, or the autopilot was not armed and in offboard mode'
+    ),
+    'no_input': (
+        'the model needs an input that the flight lacks at their start: an orientation, a body '
+        'rate or one of its signals'
+    ),
+    'other_clock': (
+        "the clocks do not overlap: their stamps are {apart} the state's. Stamp each with the "
+        'stamp of the state that it starts from, or set prediction.time_offset'
+    ),
+    'duplicate': 'they repeat the stamp of an earlier one; stamp each with its own state',
+    'non_finite': 'they hold NaN or inf',
+    'out_of_range': 'they hold a negative position_std, or a probability outside 0 to 1',
+    'malformed': 'they are malformed',
+}
+
+
+def explain(reason: str, clock_offset: float = 0.0) -> str:
+    """Why predictions were not scored. `clock_offset` is how far their stamps were ahead."""
+    side = 'ahead of' if clock_offset > 0 else 'behind'
+    apart = f'{abs(clock_offset):.3f} s {side}' if clock_offset else 'far from'
+    return _REASONS[reason].format(apart=apart)
+
+
+def sentence(issue: Issue) -> str:
+    """What is wrong, without the name of its metric."""
+    reason = issue.facts.get('reason')
+    because = f': {explain(reason, issue.facts["offset"])}' if reason else ''
+    words = {**vars(issue), **issue.facts, 'because': because}
+    return SENTENCES[issue.sentence or issue.code].format_map(words)
+
+
+def as_problem(issue: Issue) -> Problem:
+    """The issue as results show it."""
+    title = f'{METRICS[issue.metric].title}: ' if issue.metric else ''
+    return Problem(issue.level, title + sentence(issue), issue.code)

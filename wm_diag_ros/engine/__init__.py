@@ -1,0 +1,1 @@
+"""Matches predictions with what happened, and keeps a table of their errors."""

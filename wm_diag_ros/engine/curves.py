@@ -1,0 +1,67 @@
+"""Error against step, of a model and of its baseline."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wm_diag_ros.core.arrays import Floats, Ints
+from wm_diag_ros.core.statistics import p95_by_column
+from wm_diag_ros.engine.sample import Sieve
+
+MAX_CELLS = 2**21
+
+
+class Curve:
+    """The mean is exact. So is the P95, up to `MAX_CELLS` errors; past that it is of a sample.
+
+    Errors and results have MODEL and BASELINE along their first axis, and steps along the last.
+    """
+
+    def __init__(self) -> None:
+        self._sum: Floats = np.zeros((2, 0))
+        self.count: Ints = np.zeros((2, 0), np.int64)
+        self._kept: list[tuple[Ints, NDArray[np.float32]]] = []
+        self._cells = 0
+        self._sieve = Sieve()
+
+    def add(self, time: Ints, errors: Floats) -> None:
+        """`time` is each rollout's start, in flight time."""
+        self._count(errors)
+        self._keep(time, errors)
+        while self._cells > MAX_CELLS:
+            self._sieve.halve()
+            earlier, self._kept, self._cells = self._kept, [], 0
+            for part in earlier:
+                self._keep(*part)
+
+    def _count(self, errors: Floats) -> None:
+        steps = errors.shape[2]
+        if (more := steps - self._sum.shape[1]) > 0:
+            padding = (0, 0), (0, more)
+            self._sum, self.count = np.pad(self._sum, padding), np.pad(self.count, padding)
+        total = np.ones(errors.shape[1]) @ errors
+        if np.isnan(total).any():
+            total = np.nansum(errors, axis=1)
+            self.count[:, :steps] -= np.isnan(errors).sum(axis=1)
+        self._sum[:, :steps] += total
+        self.count[:, :steps] += errors.shape[1]
+
+    def _keep(self, time: Ints, errors: NDArray[np.floating]) -> None:
+        chosen = self._sieve.passes(time)
+        self._kept.append((time[chosen], errors.compress(chosen, axis=1).astype(np.float32)))
+        self._cells += self._kept[-1][1][0].size
+
+    def mean(self) -> Floats:
+        """NaN at a step that was never scored."""
+        return self._sum / np.where(self.count > 0, self.count, np.nan)
+
+    def p95(self, who: int) -> Floats:
+        """Of MODEL or of BASELINE."""
+        steps = self._sum.shape[1]
+        table = np.full((steps, sum(len(time) for time, _ in self._kept)), np.nan, np.float32)
+        first = 0
+        for time, errors in self._kept:
+            table[: errors.shape[2], first : first + len(time)] = errors[who].T
+            first += len(time)
+        return p95_by_column(table.T)

@@ -1,0 +1,121 @@
+"""Whole rollouts beside their truth: a sample, for the analyses that need more than distances."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
+from wm_diag_ros.core.frames import length
+from wm_diag_ros.core.inputs import POSITION, VELOCITY
+from wm_diag_ros.core.table import Table, join
+from wm_diag_ros.engine.matching import Matched
+from wm_diag_ros.engine.sample import Sieve
+
+MAX_CELLS = 100_000
+_SHORTEST_WINDOW = 10 * SECOND
+"""No fault can be told from less."""
+
+
+@dataclass
+class Residuals(Table):
+    """Arrays are (rollouts, steps, width), up to the horizon. What a model omits is None."""
+
+    time: Ints
+    lead: Floats
+    """(rollouts, steps), in seconds."""
+    start: Floats
+    start_velocity: Floats
+    predicted: Floats
+    baseline: Floats
+    truth: Floats
+    velocity: Floats | None
+    attitude: Floats | None
+    samples: int
+    spread: Floats | None
+    """The standard deviation that the model claims for its error, by axis."""
+    spread_is_stated: bool
+    best_of_samples: Floats | None
+    """(rollouts,): the error of the best sample, at the horizon."""
+    failure_probability: Floats | None
+    """(rollouts,): of a failure by the horizon."""
+    target_range: Floats
+    """(rollouts,): the farthest that the target really was; NaN if that is not known."""
+
+
+class ResidualSample:
+    """Keeps the commonest shape of rollout. With a window, only what lies within it."""
+
+    def __init__(self, window: int | None) -> None:
+        self._window = window and max(window, _SHORTEST_WINDOW)
+        self._sieve = Sieve()
+        self._parts: dict[object, list[Residuals]] = {}
+
+    def add(self, matched: Matched, now: int) -> None:
+        """Keeps some of the rollouts that were scored to their horizon."""
+        rollouts = matched.rollouts
+        chosen = ~matched.cut[:, rollouts.last_step - 1] & self._sieve.passes(matched.time)
+        if chosen.any():
+            self._parts.setdefault(rollouts.shape, []).append(_residuals(matched, chosen))
+        if self._window is not None:
+            since = now - self._window
+            for parts in self._parts.values():
+                while parts and parts[0].time.max(initial=since) <= since:
+                    del parts[0]
+        while sum(one.lead.size for parts in self._parts.values() for one in parts) > MAX_CELLS:
+            self._sieve.halve()
+            for shape, parts in self._parts.items():
+                if parts:
+                    joined = join(parts)
+                    self._parts[shape] = [joined[np.flatnonzero(self._sieve.passes(joined.time))]]
+
+    def all(self) -> Residuals | None:
+        """In order of time."""
+        parts = max(self._parts.values(), key=lambda one: sum(map(len, one)), default=[])
+        if not sum(map(len, parts)):
+            return None
+        joined = join(parts)
+        return joined[np.argsort(joined.time)]
+
+
+def _residuals(matched: Matched, rows: Flags) -> Residuals:
+    rollouts, steps = matched.rollouts[rows], slice(matched.rollouts.last_step)
+    truth, baseline = (
+        np.array(one[rows, steps], order='C') for one in (matched.truth, matched.baseline)
+    )
+
+    def part(array: Floats | None) -> Floats | None:
+        return None if array is None else array[:, steps].copy()
+
+    spread, best, samples = part(rollouts.variance), None, 1
+    if rollouts.members is not None:
+        members, samples = rollouts.members[:, :, steps], rollouts.members.shape[1]
+        best = length(members[:, :, -1] - truth[:, None, -1]).min(axis=1)
+        # Stated, the samples are a mixture. Otherwise they and the truth are draws alike.
+        between = members.var(axis=1)
+        spread = between * (samples + 1) / (samples - 1) if spread is None else spread + between
+    target_range = np.full(len(truth), np.nan)
+    if (failure := part(rollouts.failure)) is not None:
+        target_range = np.fmax.reduce(length(matched.true_target[rows, steps] - truth), axis=1)
+    start = matched.start[rows, POSITION]
+    if matched.tracks:
+        state = matched.tracks.state
+        start = state.interpolate(state.bracket(rollouts.stamp), POSITION)
+    return Residuals(
+        time=matched.time[rows],
+        lead=rollouts.lead[:, steps] / SECOND,
+        start=start,
+        start_velocity=matched.start[rows, VELOCITY],
+        predicted=rollouts.position[:, steps].copy(),
+        baseline=baseline,
+        truth=truth,
+        velocity=part(rollouts.velocity),
+        attitude=part(rollouts.attitude),
+        samples=samples,
+        spread=None if spread is None else np.sqrt(spread),
+        spread_is_stated=rollouts.variance is not None,
+        best_of_samples=best,
+        failure_probability=None if failure is None else failure[..., 0].max(axis=1),
+        target_range=target_range,
+    )

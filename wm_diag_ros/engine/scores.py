@@ -1,0 +1,138 @@
+"""The table of scored predictions, a row each. A window or a regime is a selection of its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wm_diag_ros.core.arrays import Floats, Ints
+from wm_diag_ros.core.commands import STANDARD_SPACES
+from wm_diag_ros.core.frames import yaw_of
+from wm_diag_ros.core.inputs import ORIENTATION
+from wm_diag_ros.core.table import Table
+from wm_diag_ros.engine.matching import Matched
+from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS
+from wm_diag_ros.engine.quantities import MODEL, QUANTITIES, Errors
+
+
+@dataclass
+class Scores(Table):
+    """These fields, and further columns by name. NaN is where a part could not be scored.
+
+    A metric's column is (rows, MODEL and BASELINE and perhaps HOLD).
+    """
+
+    stamp: Ints
+    time: Ints
+    """The start, in flight time."""
+    arrived: Ints
+    """In flight time."""
+    dt: Floats
+    age: Floats
+    last_step: Ints
+    """The step at the horizon."""
+    lead: Ints
+    """(rows, 3): nanoseconds to the steps FIRST, LAST and END."""
+
+    @classmethod
+    def empty(cls) -> Scores:
+        """A table with no rows."""
+        whole, real = np.empty(0, np.int64), np.empty(0)
+        return cls(whole, whole, whole, real, real, whole, whole.reshape(0, 3))
+
+    def column(self, name: str) -> Any:
+        """None if no row has it."""
+        return vars(self).get(name)
+
+    def due(self, step: int) -> Ints:
+        """The flight time from which the error at this step could be known."""
+        due: Ints = np.maximum(self.time + self.lead[:, step], self.arrived)
+        return due
+
+
+def stacked(parts: Sequence[Scores], names: Sequence[str] = ()) -> Scores:
+    """One table of these columns, or of all. What a part lacks is NaN."""
+    parts = [part for part in parts if len(part.time)] or [Scores.empty()]
+    if len(parts) == 1:
+        return parts[0]
+    scores = Scores.empty()
+    for name in names or dict.fromkeys(name for part in parts for name in vars(part)):
+        columns = [part.column(name) for part in parts]
+        try:
+            vars(scores)[name] = np.concatenate(columns)
+        except ValueError:
+            vars(scores)[name] = _padded(columns, [len(part.time) for part in parts])
+    return scores
+
+
+def _padded(columns: Sequence[Any], lengths: Sequence[int]) -> Any:
+    present = [one for one in columns if one is not None]
+    if not present:
+        return None
+    widest = max(present, key=lambda one: one.shape[1:])
+    whole = np.full((sum(lengths), *widest.shape[1:]), np.nan, widest.dtype)
+    for first, column in zip(np.cumsum([0, *lengths]), columns, strict=False):
+        if column is not None:
+            whole[first:][tuple(map(slice, column.shape))] = column
+    return whole
+
+
+def measured(errors: Errors, matched: Matched) -> Floats | None:
+    """(MODEL and BASELINE and perhaps HOLD, rollouts, steps), with NaN past each cut."""
+    if (found := errors(matched)) is None:
+        return None
+    table = np.array(found)
+    if matched.cut.any():
+        table[:, matched.cut] = np.nan
+    return table
+
+
+def metric_scores(matched: Matched) -> Scores:
+    """A row for each rollout, with the metrics' columns. It reads only two steps."""
+    rollouts, ends = matched.rollouts, matched.ends()
+    scores = Scores(
+        stamp=rollouts.stamp,
+        time=matched.time,
+        arrived=matched.time + (rollouts.clock - rollouts.stamp),
+        dt=rollouts.dt,
+        age=rollouts.age,
+        last_step=np.full(len(matched.time), rollouts.last_step),
+        lead=rollouts.lead[:, [0, rollouts.end_steps.stop - 1, -1]],
+    )
+    columns, found = vars(scores), dict[Errors, Floats | None]()
+    for metric in METRICS.values():
+        if metric.errors and metric.columns[0] not in columns:
+            if metric.errors not in found:
+                found[metric.errors] = measured(metric.errors, ends)
+            if (errors := found[metric.errors]) is not None:
+                step = {FIRST: 0, LAST: -1}[metric.step]
+                columns[metric.columns[0]] = errors[..., step].T.copy()
+    columns['bias'] = bias = np.empty((len(matched.time), 2, 3), np.float32)
+    for who, position in enumerate((rollouts.position, ends.baseline)):
+        bias[:, who] = position[:, 0] - ends.truth[:, 0]
+    return scores
+
+
+def step_errors(matched: Matched) -> dict[str, Floats]:
+    """For each quantity that the model predicts: (MODEL and BASELINE, rollouts, steps)."""
+    found = {name: measured(one.errors, matched) for name, one in QUANTITIES.items()}
+    return {name: errors for name, errors in found.items() if errors is not None}
+
+
+def outcome_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, Floats]:
+    """What only the files and pages show: the command at the start, and the horizon in detail."""
+    rollouts, last = matched.rollouts, matched.rollouts.last_step - 1
+    columns = {
+        'predicted': rollouts.position[:, last].copy(),
+        'outcome': np.where(matched.cut[:, last, None], np.nan, matched.truth[:, last]),
+        **{f'{name}_error': errors[MODEL, :, last].copy() for name, errors in by_step.items()},
+    }
+    if matched.tracks:
+        commands, yaw = matched.tracks.commands, yaw_of(matched.start[:, ORIENTATION])
+        in_force = (commands.in_force(rollouts.stamp, space, yaw)[0] for space in STANDARD_SPACES)
+        columns['command'] = np.hstack(list(in_force))
+    del columns['position_error']
+    return columns

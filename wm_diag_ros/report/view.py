@@ -1,0 +1,171 @@
+"""A result in words. The terminal, the pages, /diagnostics and the dashboard all show these."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from wm_diag_ros.core.breaks import Break
+from wm_diag_ros.diagnosis.findings import Finding
+from wm_diag_ros.diagnosis.issues import SEVERITY
+from wm_diag_ros.diagnosis.result import Diagnostic, FlightResult, ModelResult, Problem
+from wm_diag_ros.engine.metrics import METRICS, OCCLUSION, Metric
+
+Fact = tuple[str, str]
+"""A label, and what there is to say."""
+
+_BREAKS_SHOWN = 8
+_VIOLATIONS = {
+    'speed': 'too fast',
+    'acceleration': 'too much acceleration',
+    'tilt': 'too much tilt',
+    'wall': 'inside an obstacle',
+    'ground': 'under the ground',
+    'inconsistent': 'position and velocity disagree',
+}
+
+
+class Reading(NamedTuple):
+    """One line of a model's table of metrics."""
+
+    metric: Metric
+    meaning: str
+    found: Diagnostic | None
+    why_absent: str
+
+    def __str__(self) -> str:
+        if not (found := self.found):
+            return self.why_absent
+        unit, note = self.metric.unit, f': {found.note}' if found.note else ''
+        figures = f'{found.value:.3g} {unit}, baseline {found.baseline:.3g} {unit}'
+        return f'{self.meaning}: {figures}{note}'
+
+
+def figure(value: float) -> str:
+    """An error, as tables show it."""
+    if math.isnan(value):
+        return '-'
+    return f'{value:.4f}' if value < 1e4 else f'{value:.3g}'
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    """As in "3 on ground, 1 break"."""
+    return ', '.join(f'{count:,} {name.replace("_", " ")}' for name, count in counts.items())
+
+
+def summary(problems: Iterable[Problem], all_well: str = 'within limits') -> str:
+    """The problems on one line, the worst first."""
+    ordered = sorted(problems, key=lambda problem: -SEVERITY[problem.level])
+    return '; '.join(one.text.rstrip('.') for one in ordered) or all_well
+
+
+def advice(finding: Finding) -> str:
+    """Where the repair lies, and what to try."""
+    return f'Family: {finding.family}. {finding.advice}'
+
+
+def readings(result: ModelResult, *, has_target: bool) -> list[Reading]:
+    """Every metric, with the reason why it is absent if it is."""
+    lead = f'{result.lead:.3g} s (step {result.horizon})' if result.horizon else 'the horizon'
+    rows = []
+    for name, metric in METRICS.items():
+        why = 'no prediction could be scored that far'
+        if metric.needs_target:
+            why = 'no occlusion scored' if metric.step == OCCLUSION else 'no target predicted'
+            why = why if has_target else 'no target.topic'
+        rows.append(Reading(metric, metric.described(lead), result.metrics.get(name), why))
+    return rows
+
+
+def model_facts(result: ModelResult) -> list[Fact]:
+    """What was scored, and of what kind the rollouts are."""
+    coverage = result.coverage
+    scored = f'{coverage.scored:,} of {coverage.received:,} predictions'
+    facts = [
+        ('scored', scored + (f'; not: {counted(coverage.unscored)}' * bool(coverage.unscored)))
+    ]
+    if coverage.scored:
+        text = f'{result.conditioning}, steps of {result.dt:.3g} s'
+        text += '' if math.isnan(result.rate) else f', {result.rate:.3g} Hz'
+        text += '' if math.isnan(result.age) else f', {1000 * result.age:.0f} ms old on arrival'
+        facts.append(('rollouts', text))
+    if len(result.d3_by_length) > 1:
+        bands = (
+            f'{figure(band.value)} m for {band.n} '
+            + (f'of up to {band.seconds:g} s' if math.isfinite(band.seconds) else 'longer')
+            for band in result.d3_by_length
+        )
+        facts.append(('D3', '; '.join(bands)))
+    return facts
+
+
+def claims(result: ModelResult) -> list[Fact]:
+    """Beyond accuracy: are its predictions possible, and is it as sure as it should be?"""
+    facts = []
+    if (physics := result.physics) and physics.share >= 0.005:
+        kinds = [(kind, share) for kind, share in physics.violations.items() if share >= 0.005]
+        listed = ', '.join(f'{_VIOLATIONS[kind]} ({share:.0%})' for kind, share in kinds)
+        text = (
+            f'{physics.share:.0%} of the predictions go beyond the vehicle, typically from step '
+            f'{physics.drift_point:.0f} on: {listed}'
+        )
+        facts.append(('physics', text))
+    if spread := result.calibration:
+        text = (
+            f'{spread.verdict or "too little to judge"}: at the horizon its 95% interval holds '
+            f'the truth {spread.coverage["95"][-1]:.0%} of the time, and its errors are '
+            f'{spread.error_over_spread:.2g} times as large as it expects'
+        )
+        facts.append(('spread', text))
+    if best := result.best_of_k:
+        text = f'the nearest of its samples is {figure(best.value)} m off at the horizon'
+        facts.append((f'best of {best.k}', text))
+    if (failure := result.failure_calibration) and (failure.predicted or failure.observed):
+        text = (
+            f'{failure.verdict or "not put to the test"}: it foresaw a crash or a lost target in '
+            f'{failure.predicted:.1%} of the predictions, and one followed in '
+            f'{failure.observed:.1%}'
+        )
+        facts.append(('failure', text))
+    return facts
+
+
+def injected(settings: Mapping[str, Any]) -> list[Fact]:
+    """The faults that were put in on purpose."""
+    return [
+        ('injected', key.partition('.')[2] + ('' if size is True else f' {size:g}'))
+        for key, size in settings.items()
+        if key.startswith('inject.') and size
+    ]
+
+
+def flight_facts(flight: FlightResult, breaks: Sequence[Break]) -> list[Fact]:
+    """Its length, its breaks and what else is to be said of the flight itself."""
+    airborne, episodes = flight.seconds_airborne, len(flight.episodes)
+    text = f'{flight.seconds:,.1f} s' + f' in {episodes:,} episodes' * bool(episodes)
+    text += '' if airborne is None else f', {airborne:,.1f} s of it airborne'
+    facts = [('flight', f'{text}; a state every {1000 * flight.state_period:.3g} ms')]
+    lines = [_described(one) for one in breaks[:_BREAKS_SHOWN]]
+    if len(breaks) > _BREAKS_SHOWN:
+        lines.append(f'... in all {counted(flight.break_counts)}')
+    facts.append(('breaks', '\n'.join(lines) or 'none'))
+    if flight.dropped:
+        facts.append(('dropped', counted(flight.dropped)))
+    if flight.occlusions or flight.targets_lost:
+        lost = f', and {flight.targets_lost} that never ended' if flight.targets_lost else ''
+        facts.append(('occlusions', f'{flight.occlusions}{lost}'))
+    if one := flight.estimator:
+        text = (
+            f'off by {figure(one.mean)} m over {one.lead:.2g} s (P95 {figure(one.p95)}); '
+            f'drifts up to {figure(one.drift_max)} m from the truth'
+        )
+        facts.append(('estimator', text))
+    return facts
+
+
+def _described(one: Break) -> str:
+    moved = one.kind in ('reset', 'position_jump')
+    size = f'{one.metres:.2f} m' if moved else f'{one.seconds:.2f} s'
+    where = '' if one.stream == 'state' else ', in the truth'
+    return f'{one.kind.replace("_", " ")} at {one.time:.1f} s ({size}{where})'
