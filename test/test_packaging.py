@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY
-from support.data import shared_data
 from wm_diag_ros.version import VERSION
 
 needs_git = pytest.mark.skipif(
@@ -96,7 +95,6 @@ def test_wheel_holds_the_python_package_and_nothing_else(wheel, checkout):
 @needs_git
 @pytest.mark.parametrize('source', ['wheel', 'git'])
 def test_installed_audit_needs_no_ros_and_no_torch(source, venv, wheel, checkout):
-    recording = shared_data('px4_sitl/velocity_steps')
     # The two installs share their dependencies, which take most of the time.
     venv.pip('uninstall', '--yes', 'wm_diag_ros')
     assert not venv.can_import('wm_diag_ros')
@@ -105,7 +103,8 @@ def test_installed_audit_needs_no_ros_and_no_torch(source, venv, wheel, checkout
     assert not venv.can_import('rclpy')
     assert not venv.can_import('torch')
 
+    (recording,) = venv.folder.glob('lib/*/site-packages/wm_diag_ros/data/px4_flight.mcap')
     output = venv.run('wm-diag', 'audit', recording, '--model', 'constant-velocity', '--json')
 
     d2 = json.loads(output)['models']['constant-velocity']['d2']['value']
-    assert d2 == pytest.approx(0.2088, rel=0.02)
+    assert d2 == pytest.approx(0.2237, rel=0.02)

@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from support.cli import audit, wm_diag
-from support.data import shared_data
+from support.data import shared_data, sitl_flight
 
 BASELINES = ('--model', 'hold', '--model', 'constant-velocity')
 
@@ -18,7 +18,7 @@ BASELINES = ('--model', 'hold', '--model', 'constant-velocity')
     ],
 )
 def test_px4_flights_match_a_separate_calculation(flight, hold, constant_velocity, breaks):
-    report = audit(shared_data(f'px4_sitl/{flight}'), *BASELINES)
+    report = audit(sitl_flight(flight), *BASELINES)
     models = report['models']
     assert models['hold']['d2']['value'] == approx(hold, rel=0.02)
     assert models['constant-velocity']['d2']['value'] == approx(constant_velocity, rel=0.02)
@@ -65,7 +65,7 @@ def test_info_counts_every_form_of_bag(bag, count):
 
 
 def test_recordings_weigh_the_same():
-    flights = [shared_data(f'px4_sitl/{name}') for name in ('flight_modes', 'lockstep_clock')]
+    flights = [sitl_flight(name) for name in ('flight_modes', 'lockstep_clock')]
     report = audit(*flights, *BASELINES[2:])
     each = [part['models']['constant-velocity']['d2'] for part in report['recordings']]
     pooled = report['models']['constant-velocity']['d2']

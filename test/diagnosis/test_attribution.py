@@ -6,7 +6,7 @@ from pytest import approx
 
 from support import flights
 from support.cli import audit, wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT, sitl_flight
 from support.flights import START, oracle, scored, series, stamps, state
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Inputs
@@ -27,9 +27,9 @@ SIZES = {
 FLIGHT, STARTS = stamps(40), stamps(39, rate=50)
 
 
-def named(injected, flight='ekf_reset'):
+def named(injected, flight='velocity_sines'):
     settings = {f'inject.{name}': size for name, size in injected.items()}
-    report = audit(shared_data(f'px4_sitl/{flight}'), '--model', MODEL, settings=settings)
+    report = audit(sitl_flight(flight), '--model', MODEL, settings=settings)
     return {finding['fault']: finding for finding in report['models'][MODEL]['findings']}
 
 
@@ -58,7 +58,7 @@ def test_a_swapped_frame_is_undone_to_see_what_else_is_wrong():
 
 
 def test_the_table_says_it_in_words_with_the_advice():
-    flight = shared_data('px4_sitl/velocity_sines')
+    flight = PX4_FLIGHT
     out = wm_diag('audit', flight, '--model', MODEL, settings={'inject.drift': -0.009}).out
     assert 'it sinks 9' in out
     assert 'Family: dynamics.' in out

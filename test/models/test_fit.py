@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.cli import audit, wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT, shared_data
 
 pytest.importorskip('torch')
 
@@ -12,12 +12,14 @@ pytest.importorskip('torch')
 @pytest.fixture(scope='module')
 def fitted(tmp_path_factory):
     path = tmp_path_factory.mktemp('fit') / 'model.wm'
-    assert wm_diag('fit', shared_data('px4_sitl/velocity_steps'), '--out', path).code == 0
+    assert wm_diag('fit', PX4_FLIGHT, '--out', path).code == 0
     return path
 
 
-def test_on_another_flight_it_halves_the_error_of_constant_velocity(fitted):
-    result = audit(shared_data('px4_sitl/velocity_sines'), '--model', fitted)['models'][str(fitted)]
+def test_on_another_flight_it_halves_the_error_of_constant_velocity(tmp_path):
+    fitted = tmp_path / 'model.wm'
+    assert wm_diag('fit', shared_data('px4_sitl/velocity_steps'), '--out', fitted).code == 0
+    result = audit(PX4_FLIGHT, '--model', fitted)['models'][str(fitted)]
     assert result['d2']['value'] <= 0.5 * result['d2']['baseline']
     assert (result['level'], result['findings']) == ('ok', [])
 
@@ -29,7 +31,7 @@ def test_it_heeds_its_commands_and_knows_no_walls(fitted):
 
 
 def test_a_file_is_not_replaced_unasked(fitted):
-    assert '--force' in wm_diag('fit', shared_data('px4_sitl/velocity_steps'), '--out', fitted).err
+    assert '--force' in wm_diag('fit', PX4_FLIGHT, '--out', fitted).err
 
 
 class Trap:

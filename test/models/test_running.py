@@ -9,7 +9,7 @@ from rosbags.rosbag2 import Reader
 
 from support import REPOSITORY, flights, messages
 from support.cli import audit, wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT, shared_data
 from support.flights import START, scored, stamps, state
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.commands import commands
@@ -153,7 +153,7 @@ def test_setpoints_can_be_declared_obeyed():
 
 
 def test_a_state_in_boot_time_beside_commands_in_unix_time_changes_nothing(tmp_path):
-    flight, topics = shared_data('px4_sitl/velocity_sines'), {}
+    flight, topics = PX4_FLIGHT, {}
     with Reader(flight) as reader:
         boot = reader.start_time // 1000 - 40_000_000
         for connection, received, data in reader.messages():
@@ -175,7 +175,7 @@ def test_the_torch_example_beats_the_baseline_and_takes_arguments():
     pytest.importorskip('torch')
     name, flight = (
         f'{REPOSITORY}/examples/torch_model.py:Lag',
-        shared_data('px4_sitl/velocity_sines'),
+        PX4_FLIGHT,
     )
     d2 = audit(flight, '--model', name)['models'][name]['d2']
     assert d2['value'] < 0.8 * d2['baseline']

@@ -10,20 +10,19 @@ from pytest import approx
 
 from support import REPOSITORY
 from support.cli import audit
-from support.data import shared_data
+from support.data import PX4_FLIGHT
 from support.graph import new_graph
 from support.px4_msgs import other_release_env, px4_msgs_env
 
 from wm_diag_ros.msg import Metrics  # isort: skip
 
-FLIGHT = shared_data('px4_sitl/velocity_steps')
 MODEL = 'constant-velocity'
 
 
 @contextlib.contextmanager
 def px4(graph, speed=1, subscribers=0):
     script = REPOSITORY / 'test/nodes/px4_player.py'
-    command = [sys.executable, *map(str, (script, FLIGHT, graph.namespace, speed, subscribers))]
+    command = [sys.executable, *map(str, (script, PX4_FLIGHT, graph.namespace, speed, subscribers))]
     with subprocess.Popen(command, env={**os.environ, **px4_msgs_env()}) as player:
         try:
             yield player
@@ -39,7 +38,7 @@ def graph():
 
 
 def test_live_errors_equal_those_of_the_audit(graph):
-    expected = audit(FLIGHT, '--model', MODEL)['models'][MODEL]
+    expected = audit(PX4_FLIGHT, '--model', MODEL)['models'][MODEL]
     graph.start('monitor', {'window': 1000}, env=px4_msgs_env())
     graph.start('model', {'model.name': MODEL}, env=px4_msgs_env())
     metrics = graph.collect(Metrics, 'monitor/metrics/constant_velocity')

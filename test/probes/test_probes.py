@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from support.cli import wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT
 from wm_diag_ros.models import Rollout
 from wm_diag_ros.models.faults import with_faults
 from wm_diag_ros.models.loading import load_model
@@ -107,8 +107,8 @@ def test_no_step_jumps_a_thin_wall():
 
 
 def test_the_command_probes_from_a_real_flight_and_against_its_obstacles():
-    flight, wall = shared_data('px4_sitl/velocity_steps'), {'obstacles.w.size': '[0.5,30,30]'}
-    wall['obstacles.w.center'] = '[8,0,5]'
+    flight, wall = PX4_FLIGHT, {'obstacles.w.size': '[0.5,30,30]'}
+    wall['obstacles.w.center'] = '[5,0,5]'
     done = wm_diag('probe', '--model', 'physics', flight, '--json', settings=wall)
     assert (done.code, done.json['findings']) == (0, [])
     assert done.json['probes']['wall']['doomed'] > 32

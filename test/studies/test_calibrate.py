@@ -3,7 +3,7 @@ from pytest import approx
 
 from support import flights
 from support.cli import audit, wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT, shared_data
 from support.ros import needs_ros, running
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.files import load_settings
@@ -27,19 +27,24 @@ def test_on_long_flights_the_rate_holds_on_blocks_that_were_not_fitted():
     assert result.hours_checked == approx(4 / 3, rel=0.02)
 
 
-def written(tmp_path):
-    good = [shared_data(f'px4_sitl/{name}') for name in ('velocity_steps', 'velocity_sines')]
-    done = wm_diag('calibrate', *good, *MODEL, '--out', tmp_path / 'limits.yaml')
+def written(tmp_path, *more):
+    done = wm_diag('calibrate', PX4_FLIGHT, *more, *MODEL, '--out', tmp_path / 'limits.yaml')
     assert (done.code, 'too short to support 1 false alarms an hour' in done.err) == (0, True)
     return tmp_path / 'limits.yaml'
 
 
 def test_the_audit_takes_the_file(tmp_path):
-    file, other = written(tmp_path), shared_data('px4_sitl/ekf_reset')
-    assert 0.3 < load_settings(file).limits.d2.warn < 1
-    assert audit(other, *MODEL, '--config', file)['level'] == 'ok'
-    spoiled = audit(other, *MODEL, '--config', file, settings={'inject.drift': 0.04})
+    file = written(tmp_path)
+    assert 0.3 < load_settings(file).limits.d2.warn < 2
+    assert audit(PX4_FLIGHT, *MODEL, '--config', file)['level'] == 'ok'
+    spoiled = audit(PX4_FLIGHT, *MODEL, '--config', file, settings={'inject.drift': 0.08})
     assert 'limits.d2.warn' in spoiled['models'][MODEL[1]]['d2']['note']
+
+
+def test_limits_from_two_flights_pass_a_third(tmp_path):
+    file = written(tmp_path, shared_data('px4_sitl/velocity_steps'))
+    assert 0.3 < load_settings(file).limits.d2.warn < 1
+    assert audit(shared_data('px4_sitl/ekf_reset'), *MODEL, '--config', file)['level'] == 'ok'
 
 
 @needs_ros

@@ -8,7 +8,7 @@ from pytest import approx
 
 from support import flights
 from support.cli import wm_diag
-from support.data import shared_data
+from support.data import PX4_FLIGHT
 from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.diagnosis.assessment import assess
 from wm_diag_ros.diagnosis.overview import describe_flight
@@ -227,7 +227,7 @@ def test_probes_alone(tmp_path):
 
 
 def test_a_real_flight_with_its_probes(tmp_path):
-    flight, sound, spoiled = shared_data('px4_sitl/velocity_sines'), tmp_path / 'a', tmp_path / 'b'
+    flight, sound, spoiled = PX4_FLIGHT, tmp_path / 'a', tmp_path / 'b'
     for out, drift in ((sound, 0), (spoiled, 0.01)):
         wm_diag(
             'audit', flight, '--model', 'physics', '--out', out, '--set', f'inject.drift={drift}'

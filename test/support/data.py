@@ -1,4 +1,4 @@
-"""Recordings that are too large to keep in the repository."""
+"""The packaged flight, and recordings that are too large to keep in the repository."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY
+
+PX4_FLIGHT = REPOSITORY / 'wm_diag_ros' / 'data' / 'px4_flight.mcap'
 
 
 def shared_data(relative: str | Path) -> Path:
@@ -18,3 +20,8 @@ def shared_data(relative: str | Path) -> Path:
             allow_module_level=True,
         )
     return path
+
+
+def sitl_flight(name: str) -> Path:
+    """Return one of the simulated PX4 flights. `velocity_sines` is packaged, so it never skips."""
+    return PX4_FLIGHT if name == 'velocity_sines' else shared_data(f'px4_sitl/{name}')

@@ -13,14 +13,13 @@ from pathlib import Path
 import pytest
 
 from support import GENERATED
-from support.data import shared_data
+from support.data import PX4_FLIGHT
 from support.ros import require_ros
 
 MESSAGES = (
     'TrajectorySetpoint',
     'VehicleControlMode',
     'VehicleLandDetected',
-    'VehicleLocalPosition',
     'VehicleOdometry',
 )
 
@@ -50,7 +49,7 @@ ament_package()
 
 
 def px4_msgs_env() -> dict[str, str]:
-    """The release that made the recordings, with the types in MESSAGES."""
+    """The release that made the recording, with the types in MESSAGES."""
     definitions = _recorded_definitions()
     return _environment(_build({name: definitions[name] for name in MESSAGES}))
 
@@ -65,7 +64,7 @@ def other_release_env() -> dict[str, str]:
 def _recorded_definitions() -> dict[str, str]:
     require_ros()
     rosbag2 = pytest.importorskip('rosbags.rosbag2')
-    with rosbag2.Reader(shared_data('px4_sitl/velocity_steps')) as reader:
+    with rosbag2.Reader(PX4_FLIGHT) as reader:
         return {c.msgtype.rpartition('/')[2]: c.msgdef.data for c in reader.connections}
 
 
