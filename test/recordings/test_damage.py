@@ -92,6 +92,29 @@ def test_most_of_a_bag_survives_a_late_cut(tmp_path, form):
     assert 'cut short' in result.losses
 
 
+@pytest.mark.parametrize('size', [700, 2500], ids=['within a page', 'over several'])
+@pytest.mark.parametrize('percent', [20, 60, 95])
+def test_a_cut_sqlite_file_gives_the_messages_before_the_cut(tmp_path, size, percent):
+    # So many that the table's tree has just grown a level, whose pages lie at the end.
+    written = flight(150 if size == 700 else 300, size=size)
+    path = FORMS['plain.db3'](tmp_path / 'x.db3', written)
+    data = path.read_bytes()[: path.stat().st_size * percent // 100]
+    result = read_damaged(path, data)
+    begun = sum(message.payload[:16] in data for message in written)
+    assert len(result.messages) >= begun - 3 > 0
+    assert result.messages == written[: len(result.messages)]
+    assert 'cut short' in result.losses
+
+
+def test_a_damaged_page_in_a_cut_sqlite_file_costs_only_itself(tmp_path):
+    written = flight(150, size=700)
+    path = FORMS['plain.db3'](tmp_path / 'x.db3', written)
+    data = bytearray(path.read_bytes()[:100_000])
+    start = data.index(written[10].payload) // 1024 * 1024
+    data[start + 1 : start + 8] = b'\xff' * 7
+    assert read_damaged(path, data).messages[:80] == written[:10] + written[11:81]
+
+
 @pytest.mark.parametrize('form', ['plain.mcap', 'zstd.mcap', 'unindexed.mcap'])
 @pytest.mark.parametrize('depth', [4, 500], ids=['length', 'content'])
 def test_a_damaged_chunk_costs_only_itself(tmp_path, form, depth):

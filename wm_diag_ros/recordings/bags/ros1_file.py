@@ -1,4 +1,7 @@
-"""A ROS 1 bag of format 2.0, walked record by record so that it needs no index."""
+"""A ROS 1 bag of format 2.0, walked record by record so that it needs no index.
+
+rosbags refuses a bag without its index, and sorts by time across a reset of the recorder's clock.
+"""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ class Scratch:
         try:
             return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix='wm-diag-')))
         except OSError as error:
-            raise _no_room('the temporary folder', error.strerror) from error
+            raise no_room('the temporary folder', error.strerror) from error
 
 
 def write_scratch(target: Path, pieces: Iterable[bytes]) -> None:
@@ -36,14 +36,20 @@ def write_scratch(target: Path, pieces: Iterable[bytes]) -> None:
                 unchecked += len(piece)
                 if unchecked >= _CHECK_EVERY_BYTES:
                     unchecked = 0
-                    if shutil.disk_usage(target.parent).free < SPARE_BYTES + len(piece):
-                        raise _no_room(str(target), 'the disk is full')
+                    check_room(target, len(piece))
                 file.write(piece)
     except OSError as error:
-        raise _no_room(str(target), error.strerror) from error
+        raise no_room(str(target), error.strerror) from error
 
 
-def _no_room(target: str, reason: str | None) -> InputError:
+def check_room(target: Path, size: int) -> None:
+    """Refuses to go on if `size` more bytes at `target` would leave too little free."""
+    if shutil.disk_usage(target.parent).free < SPARE_BYTES + size:
+        raise no_room(str(target), 'the disk is full')
+
+
+def no_room(target: str, reason: str | None) -> InputError:
+    """The error for a temporary file that cannot be written."""
     return InputError(
         f'This bag must be unpacked or copied to be read, and writing {target} failed: {reason}. '
         'Free some space, or set TMPDIR to a folder on a larger disk.'

@@ -1,4 +1,7 @@
-"""A rosbag2 sqlite3 file, of any schema version."""
+"""A rosbag2 sqlite3 file, of any schema version.
+
+rosbags refuses a file that is cut, and sorts by time across a reset of the recorder's clock.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +47,7 @@ _LIST_ROWS = """
 def survey(path: Path) -> Storage:
     storage = Storage('sqlite3')
     try:
-        with closing(_connect(path)) as database:
+        with closing(connect(path)) as database:
             storage.channels = _channels(database)
             for table in _message_tables(database, storage):
                 storage.blocks += _blocks(path, *table)
@@ -53,7 +56,8 @@ def survey(path: Path) -> Storage:
     return storage
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
+    """Opens the file for reading, and creates nothing beside it."""
     # Without `immutable`, even a reader creates -shm and -wal files beside the bag.
     database = sqlite3.connect(f'{path.absolute().as_uri()}?mode=ro&immutable=1', uri=True)
     database.text_factory = partial(bytes.decode, errors='replace')
@@ -79,7 +83,7 @@ def _channels(database: sqlite3.Connection) -> dict[int, Channel]:
             *definitions.get(type_name, ('', False)),
         )
         for number, name, type_name, serialization in database.execute(
-            'SELECT rowid, name, type, serialization_format FROM topics'
+            "SELECT id, name, type, serialization_format FROM topics WHERE typeof(id) = 'integer'"
         )
     }
 
@@ -127,7 +131,7 @@ def _load(path: Path, ids: Ints, channels: ChannelIds, block_bytes: int, rows: I
         f'AND topic_id IN ({",".join(map(str, wanted))}) ORDER BY rowid'
     )
     try:
-        with closing(_connect(path)) as database:
+        with closing(connect(path)) as database:
             with suppress(*SQLITE_ERRORS):
                 payloads = [data for (data,) in database.execute(query, (first, last))]
                 if len(payloads) == len(rows):
