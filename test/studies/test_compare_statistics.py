@@ -7,7 +7,6 @@ from pytest import approx
 from support import REPOSITORY
 from wm_diag_ros.studies.compare.estimates import Sample, difference
 from wm_diag_ros.studies.compare.runs import same_starts
-from wm_diag_ros.studies.student import beyond, student_975
 
 SIMULATION = runpy.run_path(str(REPOSITORY / 'benchmarks' / 'compare_coverage.py'))
 
@@ -19,12 +18,13 @@ def test_intervals_cover_and_equals_are_left_alone(paired, runs):
     assert verdicts['equals repaired or regressed'] < 0.05
 
 
-@pytest.mark.parametrize(
-    ('freedom', 'tabled'), [(1, 12.706), (2, 4.303), (3, 3.182), (8, 2.306), (99, 1.984)]
-)
+@pytest.mark.parametrize(('freedom', 'tabled'), [(2, 4.303), (3, 3.182), (8, 2.306), (99, 1.984)])
 def test_students_t_matches_the_tables(freedom, tabled):
-    assert student_975(freedom) == approx(tabled, abs=5e-4)
-    assert beyond(-tabled, freedom) == approx(0.05, abs=1e-4)
+    noise = np.arange(freedom + 1.0) - freedom / 2
+    changes = noise / noise.std(ddof=1) * np.sqrt(freedom + 1) - tabled
+    found = difference('D3', 'm', [Sample(0 * noise)], [Sample(changes)], paired=True)
+    assert found.ci95 == approx((-2 * tabled, 0), abs=5e-4)
+    assert found.p == approx(0.05, abs=1e-4)
 
 
 def test_recordings_weigh_the_same_and_their_disagreement_widens_the_interval():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wm_diag_ros.studies.trials.bootstrap import resample
-from wm_diag_ros.studies.trials.intervals import paired_intervals, student_975, wilson
+from wm_diag_ros.studies.trials.intervals import paired_intervals, wilson
 
 
 def labels(shape):
@@ -28,9 +28,12 @@ def test_wilson_holds_the_rate(successes, failures):
     assert 0 <= low <= successes / n <= high <= 1
 
 
-@pytest.mark.parametrize(('freedom', 'expected'), [(3, 3.182), (4, 2.776), (30, 2.042)])
-def test_student(freedom, expected):
-    assert student_975(freedom) == pytest.approx(expected, rel=0.002)
+def test_four_seeds_that_differ_give_students_interval():
+    gains = np.array([0.1, 0.2, 0.3, 0.4])
+    differences = (np.arange(100) < 100 * gains[:, None] - 0.5).ravel().astype(int)
+    found, _ = paired_intervals(differences, *labels((4, 1, 100)))
+    margin = 3.182 * gains.std(ddof=1) / 2
+    assert found == pytest.approx((0.25 - margin, 0.25 + margin), abs=1e-3)
 
 
 def test_the_bootstrap_draws_what_a_loop_draws_from_uneven_groups():

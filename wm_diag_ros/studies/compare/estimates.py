@@ -18,7 +18,6 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.statistics import BLOCK, mean, p95, quantile
 from wm_diag_ros.studies.compare.result import Difference
-from wm_diag_ros.studies.student import beyond, student_975
 
 _FEWEST = 3
 """Blocks, occlusions or recordings that give an interval."""
@@ -41,7 +40,9 @@ class _Doubt(NamedTuple):
 
     @property
     def margin(self) -> float:
-        return student_975(self.freedom) * math.sqrt(self.variance)
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.freedom, 0.975)) * math.sqrt(self.variance)
 
 
 def difference(
@@ -67,8 +68,10 @@ def difference(
     change = fmean(new) - fmean(old)
     ci95, p = None, None
     if doubt:
+        from scipy.special import stdtr
+
         ci95 = change - doubt.margin, change + doubt.margin
-        p = beyond(change / max(math.sqrt(doubt.variance), 1e-30), doubt.freedom)
+        p = 2 * float(stdtr(doubt.freedom, -abs(change) / max(math.sqrt(doubt.variance), 1e-30)))
     n_before, n_after = (sum(len(one.values) for one in side) for side in (before, after))
     return Difference(
         label, unit, fmean(old), fmean(new), change, ci95, p, paired, n_before, n_after

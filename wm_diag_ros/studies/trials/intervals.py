@@ -10,7 +10,6 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.statistics import Interval, interval
-from wm_diag_ros.studies.student import student_975
 from wm_diag_ros.studies.trials.bootstrap import REPLICATES, resample
 
 FEW_SEEDS = 3
@@ -55,9 +54,11 @@ def _adjusted_wald(differences: Ints) -> Interval:
 
 def _between_groups(differences: Ints, labels: Sequence[str]) -> Interval:
     """Student's interval, with each group as one observation."""
+    from scipy.special import stdtrit
+
     centre = float(differences.mean())
     residuals = np.bincount(np.unique(labels, return_inverse=True)[1], differences - centre)
     groups = len(residuals)
     error = math.sqrt(groups / (groups - 1) * math.fsum(residuals**2)) / len(differences)
-    margin = student_975(groups - 1) * error
+    margin = float(stdtrit(groups - 1, 0.975)) * error
     return centre - margin, centre + margin
