@@ -156,6 +156,8 @@ def test_the_example(tmp_path, monkeypatch, options):
         ({'previous_state': STATE}, 'current_state'),
         ({'angle_columns': [2]}, 'from 0 to 1'),
         ({'state_names': ['x']}, '2 different'),
+        ({'state_names': [b'x', b'\xe9']}, 'not UTF-8'),
+        ({'state': np.float64(1)}, 'one row a transition'),
     ],
 )
 def test_refusals_name_the_cause(run, changes, words):
@@ -164,13 +166,23 @@ def test_refusals_name_the_cause(run, changes, words):
     assert words in done.err
 
 
-def test_a_large_file_is_refused_by_its_headers(tmp_path):
+def test_a_large_file_is_refused_before_anything_is_loaded(run, monkeypatch):
+    monkeypatch.setattr('wm_diag_ros.studies.latent.archive.MAX_BYTES', 10_000)
+    assert 'the limit is' in run(split=SPLIT.astype(object), state=np.zeros((120, 10))).err
+
+
+def test_narrow_types_count_as_they_are_used(run, monkeypatch):
+    monkeypatch.setattr('wm_diag_ros.studies.latent.archive.MAX_BYTES', 30_000)
+    assert 'the limit is' in run(state=np.zeros((120, 40), np.int8)).err
+
+
+def test_a_header_that_promises_more_than_the_file_holds_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / 'large.npz', 'w') as archive:
         for name, array in PERFECT.items():
-            header = {'descr': '<f8', 'fortran_order': False, 'shape': (10**9, *array.shape[1:])}
+            header = {'descr': '<f8', 'fortran_order': False, 'shape': (10**12, *array.shape[1:])}
             np.lib.format.write_array_header_1_0(stream := io.BytesIO(), header)
             archive.writestr(f'{name}.npy', stream.getvalue())
-    assert 'The limits are' in wm_diag('latent', tmp_path / 'large.npz').err
+    assert 'not a whole .npz' in wm_diag('latent', tmp_path / 'large.npz').err
 
 
 @pytest.mark.parametrize('save', [np.savez, np.savez_compressed])

@@ -65,6 +65,8 @@ def test_rates_steps_failures_and_vehicles(judge):
     'text',
     [
         *(CLEAN.replace(',', separator) for separator in (';', '\t', ', ')),
+        '# ' + CLEAN.replace('\nnew', '\n% a 5" prop,"\nnew', 1),
+        CLEAN.replace('Low battery', '"Low\nbattery"'),
         '\ufeff' + CLEAN.replace('\n', '\r\n'),
         'Trials of March, wall\n\n' + CLEAN.replace('\nnew', '\n,,,,,,\n\nnew'),
         CLEAN.replace('arm,episode_id,success,training_seed', 'ARM,Episode ID,Success,TrainSeed'),
@@ -95,6 +97,9 @@ def test_the_file_as_people_save_it(judge, text):
         (CLEAN + 'new,2,1,2,iris,5,\n', 'duplicate trial'),
         (CLEAN.replace('new,2,0,2', 'new,3,0,2'), "'old' has: training_seed 2, episode_id 2"),
         (CLEAN + 'new,3', 'cut short'),
+        (CLEAN.replace('x500,7', 'x,500,7'), 'line 3 has 8 cell(s)'),
+        (CLEAN.replace('Low battery', '"Low battery'), 'line 7 cannot be read'),
+        (CLEAN.encode('utf-16'), 'not UTF-8'),
         (CLEAN.splitlines()[0], 'no trials'),
         ('', 'empty'),
     ],

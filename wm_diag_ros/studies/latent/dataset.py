@@ -92,7 +92,10 @@ def _check_finite(name: str, array: NDArray[Any]) -> None:
 
 
 def _text(value: object) -> str:
-    return (value.decode(errors='replace') if isinstance(value, bytes) else str(value)).strip()
+    try:
+        return (value.decode() if isinstance(value, bytes) else str(value)).strip()
+    except UnicodeDecodeError as error:
+        raise InputError(f'The label {error.object!r} is not UTF-8. Save it as str.') from error
 
 
 def _splits(labels: NDArray[Any], episode: NDArray[Any]) -> dict[str, Split]:

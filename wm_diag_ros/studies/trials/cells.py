@@ -20,8 +20,8 @@ _NUMBERED = ('episode_id', 'training_seed', 'evaluation_seed')
 # Three zeros after the mark may be a thousand, so that form is not taken for a whole number.
 _WHOLE = re.compile(r'\+?0*([0-9]+)(?![.,]000$)(?:[.,]0+)?')
 _SCIENTIFIC = re.compile(r'[0-9](?:\.[0-9]+)?[eE]\+[0-9]{1,2}')
-# Control characters, changes of writing direction, and bytes that were not UTF-8.
-_UNREADABLE = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffd]')
+# Control characters, and changes of writing direction.
+_UNREADABLE = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]')
 _MOST_STEP_DIGITS = 12
 
 
@@ -35,7 +35,7 @@ def as_trial(row: Mapping[str, str], place: str) -> Trial:
 
     for column, cell in cells.items():
         if _UNREADABLE.search(cell):
-            raise refusal(column, 'Save the file as "CSV UTF-8", without control characters.')
+            raise refusal(column, 'Remove its control characters.')
         if not cell and column in (*_LABELS, *_NUMBERED):
             raise refusal(column, 'Fill it in on every row, also below a merged cell.')
 
