@@ -106,19 +106,38 @@ def test_a_model_that_cannot_be_loaded_is_refused_once():
     assert (done.code, done.err.count('nonesuch'), Path('out').exists()) == (2, 1, False)
 
 
-def test_a_cluster_gives_the_same():
-    distributed = pytest.importorskip('distributed')
-    arguments = *FLEET, 'absent', '--model', 'fleet_models.py:Noisy'
-    with distributed.LocalCluster(
+def local_cluster(workers, **scheduler):
+    return pytest.importorskip('distributed').LocalCluster(
         host='127.0.0.1',
-        n_workers=2,
+        n_workers=workers,
         threads_per_worker=1,
         dashboard_address=None,
-        scheduler_kwargs={'dashboard': False, 'dashboard_address': '127.0.0.1:0'},
-    ) as cluster:
+        scheduler_kwargs={'dashboard': False, 'dashboard_address': '127.0.0.1:0', **scheduler},
+    )
+
+
+def test_a_cluster_gives_the_same():
+    arguments = *FLEET, 'absent', '--model', 'fleet_models.py:Noisy'
+    with local_cluster(2) as cluster:
         there = audit(*arguments, '--cluster', cluster.scheduler_address)
     assert list(there['failed']) == ['absent']
     assert there == audit(*arguments)
+
+
+def test_a_recording_that_kills_its_worker_fails_alone_on_a_cluster():
+    with local_cluster(1, allowed_failures=0) as cluster:
+        options = '--model', 'fleet_models.py:Dies', '--cluster', cluster.scheduler_address
+        report = audit('b', 'a', 'c', *options)
+    assert list(report['failed']) == ['b']
+    assert 'KilledWorker' in report['failed']['b']
+
+
+def test_a_cluster_without_workers_is_given_up(monkeypatch):
+    monkeypatch.setattr('wm_diag_ros.pipeline.cluster._WORKERS_S', 0.2)
+    with local_cluster(0) as cluster:
+        done = wm_diag('audit', *FLEET, '--model', 'hold', '--cluster', cluster.scheduler_address)
+    assert done.code == 2
+    assert 'has no workers' in done.err
 
 
 def is_free(lock):

@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections import deque
+import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any
 
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.fleet import Failure, Finished, Result, Task, attempt
@@ -17,11 +16,13 @@ from wm_diag_ros.version import VERSION
 
 _CONNECT_S = 10
 _WORKERS_S = 60
+_LOOK_EVERY_S = 0.05
 _ONE_AT_A_TIME = threading.Lock()
 """A worker's threads share the working folder and the global random generators."""
 
 
 def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finished[Result]:
+    """Runs `task` on each path there. Dask shares out the work, and retries if a worker dies."""
     try:
         import distributed
     except ImportError as error:
@@ -32,38 +33,42 @@ def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finis
         raise InputError(
             f"Cannot reach a Dask scheduler at '{address}': {error}. Give one as tcp://HOST:PORT."
         ) from error
-    waiting, suspects = deque(range(len(paths))), deque[int]()
-    running: dict[Any, int] = {}
-    retried: set[int] = set()
+    unfinished = set(range(len(paths)))
+
+    def run(indexes: Sequence[int]) -> Finished[Result]:
+        sent = {
+            client.submit(
+                _attempt_there, task, paths[index], Path.cwd(), VERSION, pure=False
+            ): index
+            for index in indexes
+        }
+        finished = distributed.as_completed(sent)
+        while sent:
+            # Dask would wait for ever for a worker.
+            while not finished.has_ready():
+                client.wait_for_workers(1, _WORKERS_S)
+                time.sleep(_LOOK_EVERY_S)
+            future = next(finished)
+            index = sent.pop(future)
+            try:
+                result = future.result()
+            except (Exception, CancelledError) as error:
+                if isinstance(error, distributed.KilledWorker) and len(indexes) > 1:
+                    continue
+                result = Failure(f'The cluster failed on it: {type(error).__name__}: {error}')
+            unfinished.remove(index)
+            yield index, result
+
     # Leaving the client cancels what is still running.
     with client:
-        while waiting or suspects or running:
-            try:
-                client.wait_for_workers(1, _WORKERS_S)
-                # Results wait in the workers' memory, so no more is begun than can run.
-                queue, room = (waiting, len(client.nthreads())) if waiting else (suspects, 1)
-                while queue and len(running) < room:
-                    sent = task, paths[queue[0]], Path.cwd(), VERSION
-                    future = client.submit(_attempt_there, *sent, pure=False)
-                    running[future] = queue.popleft()
-            except Exception as error:
-                lost = Failure(f'The cluster at {address} has no workers or is gone: {error}')
-                yield from ((index, lost) for index in (*running.values(), *waiting, *suspects))
-                return
-            with contextlib.suppress(TimeoutError, distributed.TimeoutError, CancelledError):
-                distributed.wait(list(running), 1, 'FIRST_COMPLETED')
-            for future in [one for one in running if one.done()]:
-                index = running.pop(future)
-                try:
-                    result = future.result()
-                except (Exception, CancelledError) as error:
-                    # Dask also blames whatever shared a worker with the cause. Try each alone.
-                    if isinstance(error, distributed.KilledWorker) and index not in retried:
-                        retried.add(index)
-                        suspects.append(index)
-                        continue
-                    result = Failure(f'The cluster failed on it: {type(error).__name__}: {error}')
-                yield index, result
+        try:
+            yield from run(range(len(paths)))
+            # Dask also blames whatever waited on the worker that died. Try each alone.
+            for index in sorted(unfinished):
+                yield from run([index])
+        except Exception as error:
+            lost = Failure(f'The cluster at {address} has no workers or is gone: {error}')
+            yield from ((index, lost) for index in sorted(unfinished))
 
 
 def _attempt_there(task: Task[Result], path: Path, folder: Path, version: str) -> Result | Failure:
