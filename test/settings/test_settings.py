@@ -27,9 +27,9 @@ def load(tmp_path, text, *assignments):
         BODY.encode('utf-16'),
         'Horizon: 20.0\nLIMITS:\n  D2:\n    warn: "0.001"\n\nstate:\n  frame: NED\ntarget:\n',
         '/**:\n  ros__parameters:\n    use_sim_time: true\n' + indented(BODY, 4),
-        '/uav1:\n  renamed:\n    ros__parameters:\n' + indented(BODY, 6),
+        '/uav1:\n  monitor:\n    ros__parameters:\n' + indented(BODY, 6),
         '/**:\n  ros__parameters: {horizon: 5}\n'
-        'mpc:\n  ros__parameters: {horizon: 99, gain: 2, mass: 1}\n'
+        'mpc:\n  ros__parameters: {horizon: 99}\n'
         'monitor:\n  ros__parameters:\n' + indented(BODY, 4),
     ],
 )
@@ -51,12 +51,31 @@ def test_a_file_as_people_write_it(tmp_path, text):
         ('horizon: [1', 'not valid YAML'),
         ('', 'holds no settings'),
         ('just words', 'holds no settings'),
+        ('mpc: {ros__parameters: {horizon: 99}}', 'only for mpc'),
+        (
+            '/**: {ros__parameters: {use_sim_time: true}}\nmine: {ros__parameters: {horizon: 9}}',
+            'only for mine.*renamed',
+        ),
         ('a: &a {b: *a}', 'not valid YAML'),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize('ours', ['/**', 'monitor', '/**/prober', '/uav1/model'])
+def test_another_nodes_section_is_skipped_and_named_if_its_keys_look_like_ours(
+    tmp_path, caplog, ours
+):
+    text = (
+        f'{ours}: {{ros__parameters: {{window: 5}}}}\n'
+        'mpc: {ros__parameters: {horizon: 99}}\n'
+        'camera: {ros__parameters: {exposure: 3}}\n'
+    )
+    assert load(tmp_path, text) == from_keys({'window': 5})
+    (warning,) = caplog.messages
+    assert 'mpc is skipped, though it sets horizon' in warning
 
 
 def test_loading_runs_no_code(tmp_path):

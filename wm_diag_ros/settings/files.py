@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -50,20 +51,34 @@ def read_keys(file: Path) -> dict[str, Any]:
             node = '/'.join(path[: max(split, 0)])
             _assign(sections.setdefault(node, {}), key, value, file)
 
+    return _our_keys(sections, file)
+
+
+def _our_keys(sections: dict[str, dict[str, Any]], file: Path) -> dict[str, Any]:
+    """Only a node's name tells whose its section is: a planner has a `horizon` too."""
     shared: dict[str, Any] = {}
     named: dict[str, Any] = {}
+    others = []
     for node, keys in sections.items():
         for_all = not node or node.endswith('*')
-        if for_all or len(sections) == 1 or _is_ours(node, keys):
+        if for_all or node.rpartition('/')[2] in _OUR_NODES:
             for key, value in keys.items():
                 _assign(shared if for_all else named, key, value, file)
+        else:
+            others.append(node)
+    remedy = (
+        f'The sections that are read are /**, {", ".join(_OUR_NODES)}. '
+        'For a renamed node of this package, give its section one of those names.'
+    )
+    if others and not named and all(map(belongs_to_ros, shared)):
+        raise InputError(f'{file} holds settings only for {", ".join(others)}. {remedy}')
+    for node in others:
+        # It may be one of our nodes under another name.
+        if alike := ', '.join(filter(is_key, sections[node])):
+            logging.getLogger(__name__).warning(
+                f'{file}: the section {node} is skipped, though it sets {alike}. {remedy}'
+            )
     return {**shared, **named}
-
-
-def _is_ours(node: str, keys: dict[str, Any]) -> bool:
-    """Other nodes may share the file, and ours may have been renamed."""
-    known = [is_key(key) for key in keys if not belongs_to_ros(key)]
-    return node.rpartition('/')[2] in _OUR_NODES or 2 * sum(known) >= len(known)
 
 
 def _assign(keys: dict[str, Any], key: str, value: Any, file: Path) -> None:
