@@ -40,7 +40,7 @@ def fit(
     """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
     from wm_diag_ros.api.load import as_flights
     from wm_diag_ros.core.table import join
-    from wm_diag_ros.models.fitted_file import HISTORY, require_torch, save_fitted
+    from wm_diag_ros.models.fitted_file import fitted_bytes, require_torch
     from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.pipeline.examples import examples
     from wm_diag_ros.report.folder import check_file
@@ -49,6 +49,7 @@ def fit(
     settings = load_settings(config, assignments)
     check_file(out, recordings, force=force)
     require_torch()
+    from wm_diag_ros.models.learned import HISTORY
     from wm_diag_ros.models.training import train
 
     shape, most = Shape(settings.model.dt, HISTORY, action_space), _MOST_EXAMPLES // len(recordings)
@@ -59,7 +60,8 @@ def fit(
     data = join(parts)
     with working('training') as progress:
         model, error = train(data.query, data.position, shape.dt, action_space, seed, progress)
-    save_fitted(model, out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(fitted_bytes(model))
     if as_json:
         print_json({'format': 1, 'file': str(out), 'examples': len(data), 'training_error': error})
     else:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
-import os
-import tempfile
+import io
 import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,69 +11,73 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.checking import ModelError, check_attributes
+from wm_diag_ros.models.checking import check_attributes
 
 if TYPE_CHECKING:
     from wm_diag_ros.models.learned import Learned
 
 FORMAT = 1
-HISTORY = 16
 _MAX_BYTES = 50_000_000
 
 
 def require_torch() -> None:
+    """Says what to install if torch is missing, without the seconds that importing it takes."""
     if importlib.util.find_spec('torch') is None:
         raise InputError('Learned models need torch. In the checkout: pip install ".[torch]"')
 
 
-def save_fitted(model: Learned, path: Path) -> None:
+def fitted_bytes(model: Learned) -> bytes:
+    """The content of the model's file."""
     arrays: dict[str, Any] = {name: one.numpy() for name, one in model.weights.items()}
     arrays.update(wm_diag_format=FORMAT, dt=model.dt, action_space=model.action_space)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix='.unfinished-', dir=path.parent) as scratch:
-            with Path(scratch, 'model').open('wb') as stream:
-                np.savez(stream, **arrays)
-                stream.flush()
-                os.fsync(stream.fileno())
-            Path(scratch, 'model').replace(path)
-    except OSError as error:
-        raise InputError(f'Cannot write {path}: {error.strerror}.') from error
+    np.savez(stream := io.BytesIO(), **arrays)
+    return stream.getvalue()
 
 
 def load_fitted(path: Path) -> Learned:
-    foreign = f'{path} is not a model written by `wm-diag fit`'
+    """The model in a file from `fit`. Raises `InputError` if the file is foreign or damaged."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise ValueError('it is too large')
-        with np.load(path, allow_pickle=False) as stored:
-            version = int(stored['wm_diag_format'])
-            if version > FORMAT:
-                raise InputError(f'{path} has format {version}, of a later release. Upgrade.')
-            arrays = dict(stored)
-        require_torch()
-        import torch
-
-        from wm_diag_ros.models.learned import Learned, weight_shapes
-
-        weights = {}
-        for name, shape in weight_shapes(len(arrays['command_mean'])).items():
-            weights[name] = torch.from_numpy(arrays[name].astype(np.float32).reshape(shape))
-        space: Any = str(arrays['action_space'])
-        model = Learned(float(arrays['dt']), space, weights)
-        check_attributes(model)
-    except (
-        zipfile.BadZipFile,
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        ModelError,
-    ) as error:
+        return _model(_arrays(path))
+    except InputError:
+        raise
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds on a damaged file
+        cause = f'it lacks {error}' if isinstance(error, KeyError) else error
         raise InputError(
-            f'{foreign} ({error}). For your own weights, write a class that loads them, and give '
-            'it as file.py:Name.'
+            f'{path} is damaged, or is not a model written by `wm-diag fit` ({cause}). Copy or fit '
+            'it again. For your own weights, write a class that loads them, and give it as '
+            'file.py:Name.'
         ) from error
+
+
+def _arrays(path: Path) -> dict[str, Any]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+            raise ValueError(f'it unpacks to over {_MAX_BYTES:,} bytes')
+        # NumPy reads only as far as a header says, so a damaged one could escape the checksum.
+        if damaged := archive.testzip():
+            raise ValueError(f'{damaged} fails its checksum')
+    with np.load(path, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    if (version := int(arrays['wm_diag_format'])) > FORMAT:
+        raise InputError(f'{path} has format {version}, of a later release. Upgrade.')
+    return arrays
+
+
+def _model(arrays: dict[str, Any]) -> Learned:
+    require_torch()
+    import torch
+
+    from wm_diag_ros.models.learned import Learned, weight_shapes
+
+    weights = {}
+    for name, shape in weight_shapes(len(arrays['command_mean'])).items():
+        array = arrays[name].astype(np.float32, casting='same_kind')
+        if array.shape != shape or not np.isfinite(array).all():
+            raise ValueError(f'{name} is not {shape} finite numbers')
+        weights[name] = torch.from_numpy(array)
+    if not (weights['command_scale'] > 0).all():
+        raise ValueError('command_scale is not positive')
+    space: Any = str(arrays['action_space'])
+    model = Learned(float(arrays['dt']), space, weights)
+    check_attributes(model)
     return model

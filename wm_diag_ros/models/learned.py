@@ -12,10 +12,10 @@ import torch
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.frames import rotate, turned, wrapped, yaw_of
-from wm_diag_ros.models.fitted_file import HISTORY
 from wm_diag_ros.models.interface import Query, Rollout
 from wm_diag_ros.world.quadrotor import GRAVITY, UP
 
+HISTORY = 16
 MEMBERS = 5
 _STATE, _HIDDEN = 12, 24
 """The state is the velocity, and nine numbers that the network finds a use for."""
