@@ -24,6 +24,8 @@ _PAST = 3 * (len(_LOOKED_AT) + 2)
 
 
 class Features(NamedTuple):
+    """What the networks see of a query, turned by `-yaw` into the heading's frame."""
+
     yaw: Floats
     past: Floats
     """(B, vectors, 3): the velocity, its recent changes, the tilt, and the tilt's rate."""
@@ -32,6 +34,7 @@ class Features(NamedTuple):
 
 
 def features(query: Query, space: ActionSpace) -> Features:
+    """The networks' inputs. An unknown attitude or command counts as zero."""
     attitude = query.orientation_xyzw[:, -1]
     yaw = np.nan_to_num(yaw_of(attitude))
     velocity = query.velocity[:, _LOOKED_AT]
@@ -79,6 +82,8 @@ def one_thread() -> Iterator[None]:
 
 
 class Learned:
+    """The ensemble, with weights as `weight_shapes` lists them."""
+
     history = HISTORY
 
     def __init__(self, dt: float, action_space: ActionSpace, weights: dict[str, Any]) -> None:
@@ -110,6 +115,7 @@ class Learned:
         return (self.dt / 2 * (rate[:, :, 1:] + rate[:, :, :-1])).cumsum(dim=2), velocity[:, :, 1:]
 
     def rollout(self, query: Query) -> Rollout:
+        """Predicts one sample for each member."""
         yaw, *inputs = features(query, self.action_space)
         tensors = (torch.from_numpy(one.astype(np.float32))[None] for one in inputs)
         back = torch.from_numpy(turned(np.eye(3), yaw[:, None]).astype(np.float32))

@@ -21,6 +21,7 @@ _OUR_NODES = ('monitor', 'model', 'prober', 'sim')
 def load_settings(
     file: Path | None, assignments: Iterable[str] = (), base: Settings | None = None
 ) -> Settings:
+    """`base` or the defaults, changed by the file and then by each `KEY=VALUE`."""
     keys = read_keys(file) if file else {}
     for assignment in assignments:
         key, equals, text = assignment.partition('=')
@@ -34,6 +35,7 @@ def load_settings(
 
 
 def read_keys(file: Path) -> dict[str, Any]:
+    """The dotted keys that a YAML file gives to our nodes, with their unchecked values."""
     try:
         with file.open('rb') as stream:
             content = stream.read(MAX_FILE_BYTES + 1)

@@ -28,6 +28,7 @@ from wm_diag_ros.settings import Settings
 
 @contextmanager
 def open_path(path: Path, settings: Settings) -> Iterator[Recording]:
+    """Opens the bag at a folder or file. Temporary copies last until the context is left."""
     files = find_files(path)
     with ExitStack() as cleanup:
         parts = {}
@@ -44,6 +45,8 @@ def open_path(path: Path, settings: Settings) -> Iterator[Recording]:
 
 
 class Bag:
+    """The readable files of a bag, as a `Recording`."""
+
     def __init__(self, path: Path, files: Files, parts: Mapping[Path, Storage]) -> None:
         self._path = path
         self._parts = parts
@@ -62,6 +65,7 @@ class Bag:
 
     @cached_property
     def format(self) -> str:
+        """The kind of storage, for people: `mcap`, `sqlite3 (zstd)`."""
         kinds = {storage.kind for storage in self._parts.values()}
         is_packed = any(storage.is_packed for storage in self._parts.values())
         for stretch in self._timeline.runs[0][:1]:
@@ -71,6 +75,7 @@ class Bag:
 
     @property
     def losses(self) -> Sequence[str]:
+        """What could not be read. Reading may add more."""
         return self._losses_on_opening + [
             f'{file.name} is damaged ({next(iter(places.values()))[1]}); '
             f'{sum(count for count, _ in places.values())} wanted messages were skipped.'
@@ -78,6 +83,7 @@ class Bag:
         ]
 
     def definitions(self, topic: str) -> Sequence[Definition]:
+        """The topic's stored definition or, without one, the known layouts of its type."""
         self._check_present([topic])
         with explained(self._path):
             found = [_definitions(channel) for channel in dict.fromkeys(self._channels[topic])]
@@ -90,6 +96,7 @@ class Bag:
         return found[0]
 
     def read(self, topics: Collection[str]) -> Iterator[Mapping[str, Raw]]:
+        """Batches of the topics' messages, by receive time within each run of the clock."""
         self._check_present(topics)
         numbers = {name: number for number, name in enumerate(dict.fromkeys(topics))}
         wanted = {file: _Wanted(storage, numbers) for file, storage in self._parts.items()}

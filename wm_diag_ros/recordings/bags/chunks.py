@@ -22,6 +22,8 @@ from wm_diag_ros.recordings.bags.storage import (
 
 
 class Chunk(NamedTuple):
+    """Where some records lie in a file, and how they are packed."""
+
     path: Path
     start: int
     length: int
@@ -33,6 +35,7 @@ class Chunk(NamedTuple):
     is_cut: bool = False
 
     def read(self) -> bytes:
+        """The unpacked records. Raises `DamageError`."""
         check_size(self.length)
         with self.path.open('rb') as file:
             file.seek(self.start)
@@ -47,6 +50,8 @@ class Chunk(NamedTuple):
 
 
 class Message(NamedTuple):
+    """A message's channel and receive time, and where its payload lies."""
+
     channel: int
     received: int
     offset: int
@@ -63,6 +68,7 @@ class Scan:
         self._damage: list[tuple[int, DamageError]] = []
 
     def add_chunk(self, chunk: Chunk, messages: list[Message]) -> None:
+        """A chunk and its messages, whose offsets are in the unpacked chunk."""
         self._close_loose()
         self._add_block(chunk, messages, 0)
 
@@ -73,9 +79,11 @@ class Scan:
         self._loose.append(message)
 
     def add_damage(self, position: int, error: DamageError) -> None:
+        """Remembers that the file could not be read at this byte."""
         self._damage.append((position, error))
 
     def finish(self, *, is_cut: bool) -> None:
+        """Adds the last block to the storage, and words its losses."""
         self._close_loose()
         recovered = sum(len(block.received) for block in self._storage.blocks)
         if self._damage:

@@ -69,6 +69,7 @@ def packed_messages(payloads: Payloads) -> Flags:
 
 
 def unpack_messages(payloads: Payloads) -> Payloads:
+    """Unpacks those that are zstd frames. One that fails becomes `UNREADABLE`."""
     packed = packed_messages(payloads)
     if not packed.any():
         return payloads

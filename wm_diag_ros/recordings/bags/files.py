@@ -26,6 +26,8 @@ _SPLIT_STEMS = (
 
 @dataclass
 class Files:
+    """The storage files of one recording, in order, and what was odd about finding them."""
+
     paths: list[Path]
     metadata: Metadata | None = None
     guessed: set[Path] = field(default_factory=set)
@@ -53,6 +55,7 @@ class _Name(NamedTuple):
 
 
 def find_files(path: Path) -> Files:
+    """The files of the bag at a folder, a `metadata.yaml` or a storage file."""
     path.stat()
     if path.is_dir():
         return _in_folder(path)
@@ -70,6 +73,7 @@ def find_files(path: Path) -> Files:
 
 
 def several_recordings(folder: Path, names: Iterable[str], reason: str = '') -> InputError:
+    """The error for a folder whose files are not one recording."""
     return InputError(
         f'{folder} holds several recordings ({_some(names)}){reason}. Give the path of one.'
     )

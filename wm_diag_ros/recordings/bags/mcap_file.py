@@ -48,6 +48,7 @@ _INDEX_ENTRY_BYTES = 16
 
 
 def survey(path: Path) -> Storage:
+    """Lists the file's channels and messages, from its indexes or else by walking it."""
     file_size = path.stat().st_size
     with path.open('rb') as file:
         summary = Catalogue()

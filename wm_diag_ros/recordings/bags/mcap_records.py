@@ -39,6 +39,7 @@ class Catalogue:
     statistics: records.Statistics | None = None
 
     def add(self, opcode: int, body: bytes) -> None:
+        """Takes in one record, if it is of a kind that is kept here."""
         stream = ReadDataStream(BytesIO(body))
         try:
             if opcode == Opcode.SCHEMA:
@@ -71,6 +72,7 @@ class Catalogue:
 
 
 def read_at(file: BinaryIO, start: int, length: int, file_size: int) -> bytes:
+    """Those bytes of the file. Raises `DamageError` if they lie outside it or are too many."""
     if not 0 <= start <= start + length <= file_size:
         raise DamageError('a record points outside the file')
     check_size(length)
@@ -93,6 +95,7 @@ def split_records(data: bytes, *, is_cut: bool = False) -> Iterator[tuple[int, i
 
 
 def is_closed(file: BinaryIO, file_size: int) -> bool:
+    """Whether the file ends in a footer, which a writer adds last."""
     if file_size < len(MAGIC) + _FOOTER.size:
         return False
     opcode, length, *_, magic = _FOOTER.unpack(_footer(file, file_size))

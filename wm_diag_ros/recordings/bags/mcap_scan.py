@@ -30,6 +30,7 @@ _OPCODES = frozenset([*Opcode, *range(_FIRST_PRIVATE_OPCODE, 0x100)])
 def scan_mcap(
     path: Path, file: BinaryIO, file_size: int, summary: Catalogue, *, is_cut: bool
 ) -> Storage:
+    """Lists the messages that can be reached. `summary` may be empty, and is added to."""
     storage = Storage(
         'mcap', declared=summary.statistics.message_count if summary.statistics else 0
     )

@@ -22,6 +22,7 @@ class Messages(NamedTuple):
     topics: Ints
 
     def take(self, rows: Ints | slice) -> Messages:
+        """Those rows, sharing this buffer."""
         raw = self.raw
         return Messages(
             Raw(raw.buffer, raw.offsets[rows], raw.sizes[rows], raw.received[rows]),
@@ -29,6 +30,7 @@ class Messages(NamedTuple):
         )
 
     def by_time(self) -> Messages:
+        """Sorted by receive time. Equal times keep their order."""
         return self.take(self.raw.received.argsort(kind='stable'))
 
 

@@ -13,6 +13,8 @@ METADATA = 'metadata.yaml'
 
 
 class Metadata(NamedTuple):
+    """The files, the number of messages and the topics that are declared."""
+
     files: list[str]
     total: int
     topics: list[Topic]
@@ -43,6 +45,7 @@ class Metadata(NamedTuple):
 
 
 def read_metadata(path: Path) -> Metadata:
+    """Reads a `metadata.yaml` of any version. Raises `DamageError` if it is unusable."""
     import yaml
 
     try:

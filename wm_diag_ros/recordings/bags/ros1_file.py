@@ -66,6 +66,7 @@ class _Record(NamedTuple):
 
 
 def survey(path: Path) -> Storage:
+    """Lists the bag's channels and messages, as far as they can be reached."""
     storage = Storage('ros1')
     scan = Scan(path, storage)
     file_size = path.stat().st_size

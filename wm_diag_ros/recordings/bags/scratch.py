@@ -17,6 +17,8 @@ _CHECK_EVERY_BYTES = 16 * 2**20
 
 
 class Scratch:
+    """Makes temporary folders that `cleanup` removes."""
+
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
 
@@ -29,6 +31,7 @@ class Scratch:
 
 
 def write_scratch(target: Path, pieces: Iterable[bytes]) -> None:
+    """Writes a temporary file, and stops before the disk is full."""
     unchecked = _CHECK_EVERY_BYTES
     try:
         with target.open('wb', buffering=2**20) as file:

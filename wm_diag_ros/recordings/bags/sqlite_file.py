@@ -45,6 +45,7 @@ _LIST_ROWS = """
 
 
 def survey(path: Path) -> Storage:
+    """Lists the file's channels and messages, without loading any payload."""
     storage = Storage('sqlite3')
     try:
         with closing(connect(path)) as database:
@@ -56,10 +57,14 @@ def survey(path: Path) -> Storage:
     return storage
 
 
+def read_only(path: Path) -> str:
+    """The file's URI. Without `immutable`, even a reader creates -shm and -wal files beside it."""
+    return f'{path.absolute().as_uri()}?mode=ro&immutable=1'
+
+
 def connect(path: Path) -> sqlite3.Connection:
-    """Opens the file for reading, and creates nothing beside it."""
-    # Without `immutable`, even a reader creates -shm and -wal files beside the bag.
-    database = sqlite3.connect(f'{path.absolute().as_uri()}?mode=ro&immutable=1', uri=True)
+    """Opens the file for reading, even if it is cut."""
+    database = sqlite3.connect(read_only(path), uri=True)
     database.text_factory = partial(bytes.decode, errors='replace')
     # Writes nothing here, but makes sqlite accept a file that is shorter than its header says.
     database.execute('PRAGMA writable_schema = ON')

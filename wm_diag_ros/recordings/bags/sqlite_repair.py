@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wm_diag_ros.recordings.bags.scratch import Scratch, check_room, no_room, write_scratch
-from wm_diag_ros.recordings.bags.sqlite_file import SQLITE_ERRORS, connect
+from wm_diag_ros.recordings.bags.sqlite_file import SQLITE_ERRORS, connect, read_only
 from wm_diag_ros.recordings.bags.storage import BATCH_BYTES, MAX_BLOCK_BYTES
 
 _JOURNAL_SUFFIXES = ('-wal', '-journal')
@@ -81,7 +81,7 @@ def _rebuilt(cut: Path, page_bytes: int, target: Path) -> Path:
     check_room(target, cut.stat().st_size)
     with closing(sqlite3.connect(target, uri=True)) as database:
         database.execute('PRAGMA writable_schema = ON')
-        database.execute('ATTACH ? AS cut', (f'{cut.absolute().as_uri()}?mode=ro&immutable=1',))
+        database.execute('ATTACH ? AS cut', (read_only(cut),))
         for table in roots.keys() & {'topics', 'message_definitions'}:
             database.execute(f'CREATE TABLE main.{table} AS SELECT * FROM cut.{table}')
         database.execute('DETACH cut')

@@ -26,6 +26,8 @@ class DamageError(Exception):
 
 
 class Channel(NamedTuple):
+    """A topic as one file declares it."""
+
     topic: str
     type: str
     serialization: str
@@ -35,12 +37,15 @@ class Channel(NamedTuple):
 
 
 class Payloads(NamedTuple):
+    """Serialized messages, as places in one buffer."""
+
     buffer: Bytes
     offsets: Ints
     sizes: Ints
 
     @classmethod
     def of(cls, payloads: list[bytes | None]) -> Payloads:
+        """Joins them into one buffer. None stands for a message that could not be loaded."""
         sizes = np.array([UNREADABLE if x is None else len(x) for x in payloads], np.int64)
         lengths = sizes.clip(min=0)
         buffer = np.frombuffer(b''.join(filter(None, payloads)), np.uint8)
@@ -58,6 +63,8 @@ class Block(NamedTuple):
 
 @dataclass
 class Storage:
+    """What one file holds, and what it has lost."""
+
     kind: str
     channels: dict[int, Channel] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
@@ -83,6 +90,7 @@ def full_type_name(name: str) -> str:
 
 
 def check_size(size: int) -> None:
+    """Raises `DamageError` for a piece that is too large to load."""
     if size > MAX_BLOCK_BYTES:
         raise DamageError(f'{size} bytes in one piece, over the limit of {MAX_BLOCK_BYTES}')
 

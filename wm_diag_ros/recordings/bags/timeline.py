@@ -27,6 +27,7 @@ class Stretch(NamedTuple):
 
     @property
     def received(self) -> Ints:
+        """The receive times of its messages."""
         return self.block.received[self.rows]
 
 
@@ -44,6 +45,8 @@ class Seam(NamedTuple):
 
 
 class Timeline:
+    """The stretches of every run, from files that are given in the order of recording."""
+
     def __init__(self, parts: Mapping[Path, Storage]) -> None:
         self._parts = {path: storage for path, storage in parts.items() if storage.blocks}
         self.runs: list[list[Stretch]] = [[]]
@@ -70,6 +73,7 @@ class Timeline:
         return sum(last - first for first, last in runs.values()) / SECOND
 
     def seams(self) -> Iterator[Seam]:
+        """The long pauses and the overlaps between one file and the next."""
         for before, after in pairwise(self._parts):
             run = min(self._spans[after])
             pause = (self._spans[after][run][0] - self._spans[before][run][1]) / SECOND

@@ -24,15 +24,19 @@ _BATCH_VALUES = 2**20
 
 @dataclass
 class Split:
+    """The rows of the file that are for fitting, for validation or for the test."""
+
     rows: Ints
     episode: Ints
     """For each of `rows`, numbered from 0."""
 
     @property
     def episodes(self) -> int:
+        """How many episodes it holds."""
         return int(self.episode.max()) + 1
 
     def by_episode(self, values: Floats) -> Floats:
+        """Each episode's mean, from a value for each of `rows`."""
         means: Floats = np.bincount(self.episode, values) / np.bincount(self.episode)
         return means
 
@@ -41,12 +45,15 @@ class Split:
         return float(self.by_episode(values).mean())
 
     def batches(self, width: int) -> list[Ints]:
+        """Its rows in parts that take little memory at `width` values a row."""
         size = _BATCH_VALUES // max(width, 512)
         return [self.rows[start : start + size] for start in range(0, len(self.rows), size)]
 
 
 @dataclass
 class Dataset:
+    """The file's arrays, a row a transition, and their splits."""
+
     fit: Split
     validation: Split
     test: Split
@@ -62,6 +69,7 @@ class Dataset:
 
 
 def load_dataset(path: Path) -> Dataset:
+    """Reads an .npz file. Raises `InputError` if its values or splits are unfit."""
     arrays, unused = read_arrays(path)
     matrices = {name: arrays[name] for name in (*LATENTS, *STATES) if name in arrays}
     for name, array in arrays.items():

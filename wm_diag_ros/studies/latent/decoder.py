@@ -42,6 +42,7 @@ class Decoder:
             ).to(self._device)
 
     def fit(self, progress: Callable[[int, int], None]) -> Training:
+        """Trains on the fit split, and freezes the epoch that did best on validation."""
         data, rng = self._data, np.random.default_rng(self._seed)
         rows = data.fit.rows
         size = min(max(len(rows) // _STEPS_AN_EPOCH, _SMALLEST_BATCH), _LARGEST_BATCH)
@@ -82,6 +83,7 @@ class Decoder:
         return errors
 
     def digest(self) -> str:
+        """The SHA-256 of the weights."""
         weights = (tensor.cpu().numpy().tobytes() for tensor in self._network.state_dict().values())
         return hashlib.sha256(b''.join(weights)).hexdigest()
 

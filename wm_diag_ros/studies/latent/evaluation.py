@@ -32,6 +32,7 @@ def evaluate(
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> LatentResult:
+    """Judges the latents in an .npz file. `shared` is a result whose normalisation is used."""
     data = load_dataset(path)
     own, scale = Normalisation.of(data), LatentScale(data)
     normalisation = read_normalisation(shared, own) if shared else own

@@ -19,6 +19,7 @@ _VELOCITY_NAME = re.compile(r'^v_?[xyzned]$|(?<![a-z])vel|speed', re.IGNORECASE)
 
 
 def name_faults(result: LatentResult, data: Dataset) -> list[Finding]:
+    """What the encoder loses of the state, and whether predictions ignore the actions."""
     lost = [name for name, one in result.dimensions.items() if _unread(one) > _LOST_SHARE]
     velocities = [name for name in lost if _is_velocity(data, name)]
     others = [name for name in lost if name not in velocities]
@@ -61,6 +62,7 @@ def _is_velocity(data: Dataset, name: str) -> bool:
 
 
 def write_notes(result: LatentResult, data: Dataset, constant_units: int) -> list[str]:
+    """What limits the trust in the figures, or suggests a mistake in the file."""
     notes = _angle_notes(data)
     if data.test.episodes < _ENOUGH_EPISODES:
         trust = 'the intervals are only indicative' if result.ci95['e_repr'] else 'no intervals'

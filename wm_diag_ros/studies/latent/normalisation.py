@@ -32,12 +32,15 @@ def feature_columns(data: Dataset) -> Ints:
 
 @dataclass
 class Normalisation:
+    """The mean and variance of each feature of the state. An angle is two features."""
+
     angle_columns: list[int]
     mean: list[float]
     variance: list[float]
 
     @classmethod
     def of(cls, data: Dataset) -> Normalisation:
+        """That of the fit split. Refuses a column that never varies."""
         features = _features(data.state[data.fit.rows], data.angle_columns)
         mean, variance = features.mean(axis=0), (features - features[0]).var(axis=0)
         for column, centre, spread in zip(feature_columns(data), mean, variance**0.5, strict=True):
@@ -49,10 +52,12 @@ class Normalisation:
         return cls(data.angle_columns, mean.tolist(), variance.tolist())
 
     def apply(self, state: Floats) -> Floats:
+        """The features of these states, standardised."""
         scaled: Floats = (_features(state, self.angle_columns) - self.mean) / np.sqrt(self.variance)
         return scaled
 
     def digest(self) -> str:
+        """A SHA-256 that is equal for results that can be compared."""
         return hashlib.sha256(json.dumps(vars(self)).encode()).hexdigest()
 
 
@@ -103,5 +108,6 @@ class LatentScale:
         self._gain = (1 / np.where(alive, spread, np.inf)).astype(np.float32)
 
     def apply(self, latent: Latents) -> Latents:
+        """These latents, standardised."""
         scaled: Latents = (latent - self._mean) * self._gain
         return scaled

@@ -13,6 +13,8 @@ RESULT_FILE = 'latent.json'
 
 @dataclass
 class Dimension:
+    """The errors in one column of the state."""
+
     e_repr: float
     e_pred: float
     linear_probe: float
@@ -24,6 +26,8 @@ class Dimension:
 
 @dataclass
 class Training:
+    """How fitting the decoder went."""
+
     seed: int
     device: str
     epochs: int
@@ -33,6 +37,8 @@ class Training:
 
 @dataclass(kw_only=True)
 class LatentResult:
+    """The figures of one latent model, which docs/latent.md defines."""
+
     format: int
     version: str
     file: str

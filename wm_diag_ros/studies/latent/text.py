@@ -22,6 +22,7 @@ _FIGURES = (
 
 
 def show_latent(out: Console, result: LatentResult) -> None:
+    """Prints the figures, the errors by dimension and the findings."""
     out.print(Text(result.file, 'bold'), soft_wrap=True)
     training = result.decoder
     rows = [

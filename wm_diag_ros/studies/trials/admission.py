@@ -15,6 +15,7 @@ _SAME_FLIGHTS_TOLERANCE = 0.05
 
 
 def admit_and_rank(name: str, environment: Environment, audits: Audits, min_success: float) -> None:
+    """Fills in the environment's admitted arms, its ranking by D2 and its findings."""
     arms = environment.arms
     if any(arm.n < MIN_TRIALS for arm in arms.values()):
         environment.notes.append(f'Under {MIN_TRIALS} trials no arm is admitted or ranked.')
@@ -75,6 +76,7 @@ def _weigh(name: str, environment: Environment, one: Comparison, audits: Audits)
 
 
 def audit_notes(audits: Audits, arms: list[str]) -> list[str]:
+    """What makes the audits a poor ground for ranking the arms."""
     notes = [f'{arm} has no audit, and is not ranked.' for arm in arms if arm not in audits]
     for arm, audit in audits.items():
         if audit.level in ('error', 'stale'):

@@ -17,6 +17,8 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson(successes: int, n: int) -> Interval:
+    """Wilson's interval of a success rate, which takes the trials as independent."""
+
     def lower(count: int) -> float:
         margin = _Z * math.sqrt(count * (n - count) / n + _Z**2 / 4)
         return (count + _Z**2 / 2 - margin) / (n + _Z**2) if count else 0.0

@@ -14,6 +14,8 @@ MIN_TRIALS = 20
 
 @dataclass
 class Rate:
+    """A success rate, with its Wilson interval."""
+
     rate: float
     ci95: Interval
     n: int
@@ -22,6 +24,8 @@ class Rate:
 
 @dataclass
 class Steps:
+    """How many steps the successful trials took."""
+
     n: int
     mean: float
     median: float
@@ -30,6 +34,8 @@ class Steps:
 
 @dataclass
 class Arm(Rate):
+    """One arm's outcomes in one environment."""
+
     steps_to_success: Steps | None
     failures: dict[str, int]
     vehicles: dict[str, Rate]
@@ -51,12 +57,15 @@ class Comparison:
     winner: str | None
 
     def describe(self) -> str:
+        """The difference and its interval, in percentage points."""
         low, high = map(points, self.ci95)
         return f'{points(self.difference)} points ({low} to {high})'
 
 
 @dataclass
 class NoiseFloor:
+    """How much the baseline's rate varies from seed to seed."""
+
     across: str
     range: float
     rates: dict[str, float]
@@ -64,6 +73,8 @@ class NoiseFloor:
 
 @dataclass
 class Environment:
+    """The arms, their comparisons and the verdict on one task."""
+
     arms: dict[str, Arm]
     challenger: str | None
     """The most successful arm beside the baseline. `difference` and `ci95` are its."""
@@ -83,6 +94,8 @@ class Environment:
 
 @dataclass
 class OpenLoop:
+    """An arm's D2, and the audit that it comes from."""
+
     report: str
     model: str
     conditioning: str
@@ -95,6 +108,8 @@ class OpenLoop:
 
 @dataclass(kw_only=True)
 class TrialsResult:
+    """The verdict of each environment, and the audits that were given."""
+
     format: int = FORMAT
     version: str = VERSION
     files: list[str]
@@ -108,4 +123,5 @@ class TrialsResult:
 
 
 def points(difference: float) -> str:
+    """A difference of rates, as signed percentage points."""
     return f'{100 * difference:+.1f}'

@@ -20,6 +20,7 @@ def study(
     min_success: float = 0.0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> TrialsResult:
+    """Compares the arms in the CSV files. `audit_arguments` are those of `--audit`."""
     trials, notes = read_trials(files)
     paired = pair(trials)
     arms = list(next(iter(paired.values())))

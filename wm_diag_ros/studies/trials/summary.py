@@ -23,6 +23,7 @@ from wm_diag_ros.studies.trials.trial import FAILURE_CODES, UNSPECIFIED, Trial
 
 
 def summarise(trials: Arms, step: Callable[[], None] = lambda: None) -> Environment:
+    """Compares paired arms, of which the first is the baseline. `step` follows each pair."""
     arms = {name: _arm(flown) for name, flown in trials.items()}
     baseline, *others = arms
     challenger = max(others, key=lambda name: arms[name].rate, default=None)

@@ -13,6 +13,7 @@ from wm_diag_ros.studies.trials.result import Environment, OpenLoop, Rate, Trial
 
 
 def show_trials(out: Console, result: TrialsResult) -> None:
+    """Prints the rates, any ranking and the verdict of each environment."""
     for index, (name, environment) in enumerate(result.environments.items()):
         if index:
             out.print()

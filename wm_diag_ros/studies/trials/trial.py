@@ -42,4 +42,5 @@ def squeezed(text: str) -> str:
 
 
 def standard_code(text: str) -> str:
+    """The standard failure code that `text` spells, or else `text`."""
     return _CODES.get(squeezed(text), text)
