@@ -12,7 +12,8 @@ from support.data import shared_data
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.recordings import csv_text
+from wm_diag_ros.recordings.tables import csv
+from wm_diag_ros.recordings.tables.text import MAX_LINE
 
 NANOBENCH = {
     'B10_lissajous_fast_rep1': [0.4161, 0.2356],
@@ -56,7 +57,9 @@ def quoted(text):
 @pytest.fixture
 def saved(tmp_path):
     def save(text):
-        (path := tmp_path / 'flight.csv').write_bytes(text.encode())
+        (path := tmp_path / 'flight.csv').write_bytes(
+            text if isinstance(text, bytes) else text.encode()
+        )
         return path
 
     return save
@@ -115,7 +118,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize('spelling', SPELLINGS)
 def test_every_spelling_gives_the_known_result(saved, monkeypatch, spelling):
-    monkeypatch.setattr(csv_text, 'BLOCK_CHARACTERS', 3000)
+    monkeypatch.setattr(csv, 'BLOCK_CELLS', 300)
     report = audited(saved(SPELLINGS[spelling]))
     assert d2(report) == pytest.approx(CIRCLE_D2, abs=1e-5)
     assert (report.flight.samples, report.problems) == ({'state': 150}, [])
@@ -159,7 +162,7 @@ REFUSALS = [
     (with_cell(9, 6, '"0'), [], 'line 9 opens a quote'),
     (circle().replace(',1.000000,', ',', 1), [], 'line 2 has 6 cell'),
     (two_rows('x,y,z', '"1,234",0,0'), [], "line 2: 'x' is '1,234'.*thousands"),
-    (circle(first='1.77272E+09', step='0E+9'), [], r"'1\.77272E\+9'.*rounded"),
+    (circle(first='1.77272E+09', step='0E+9'), [], '1772720000.*rounded'),
     (circle(first='9', step='-0.02'), [], 'Sort the rows'),
     (circle('t [min],x,y,z'), [], r"unit in 't \[min\]'"),
     (circle('t,x [deg],y,z'), [], r"unit in 'x \[deg\]'"),
@@ -175,8 +178,9 @@ REFUSALS = [
     (circle(), ['state.truth_topic=truth', 'state.frame=ned'], r'state\.truth_frame'),
     (circle().replace('\n', ',1\n').replace(',1\n', ',landed\n', 1), [], 'never airborne'),
     (two_rows('x,y,z,landed', '0,0,0,2'), [], 'landed is 2'),
-    (circle().encode('utf-16').decode('latin-1'), [], 'not UTF-8'),
-    ('t' * csv_text.MAX_LINE, [], 'past the limits'),
+    (circle().encode('utf-16'), [], 'not UTF-8'),
+    ((circle() + '# 20 \N{DEGREE SIGN}C').encode('latin-1'), [], 'not UTF-8 text'),
+    (circle() + '1' * MAX_LINE, [], 'line 152 is past the limit'),
     ('t,x,y,z\n', [], 'fewer than two rows'),
     ('', [], 'empty'),
 ]

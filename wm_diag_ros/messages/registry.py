@@ -42,6 +42,7 @@ _TARGETS: dict[str, SeriesAdapter] = {
     'geometry_msgs/msg/PointStamped': partial(points.target, 'point'),
     'geometry_msgs/msg/PoseStamped': partial(points.target, 'pose.position'),
     'nav_msgs/msg/Odometry': partial(points.target, 'pose.pose.position'),
+    table.TARGET: table.target,
 }
 
 SERIES_ADAPTERS: dict[str, dict[str, SeriesAdapter]] = {

@@ -7,15 +7,23 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
+from wm_diag_ros.errors import InputError
 from wm_diag_ros.recordings.failures import explained
 from wm_diag_ros.recordings.recording import Recording
 from wm_diag_ros.settings import Settings
 
-READERS: dict[str, str] = {
-    '.ulg': 'wm_diag_ros.recordings.ulog',
-    **dict.fromkeys(('.csv', '.tsv', '.txt'), 'wm_diag_ros.recordings.csv_table'),
-}
+READERS = {'.ulg': 'wm_diag_ros.recordings.ulog'}
 """Lower-case suffix to a module with `open_path(path, settings) -> ContextManager[Recording]`."""
+
+TABLES = {
+    **dict.fromkeys(('.csv', '.tsv', '.txt'), 'csv'),
+    **dict.fromkeys(('.parquet', '.pq'), 'parquet'),
+    **dict.fromkeys(('.h5', '.hdf5'), 'hdf5'),
+    '.npz': 'npz',
+}
+"""Lower-case suffix to a module in `tables` with `load(path, settings) -> Recording`."""
 
 BAG_READER = 'wm_diag_ros.recordings.bags.bag'
 """Takes folders and all other files, since it knows a bag by its first bytes."""
@@ -23,10 +31,27 @@ BAG_READER = 'wm_diag_ros.recordings.bags.bag'
 
 @contextmanager
 def open_recording(path: Path, settings: Settings | None = None) -> Iterator[Recording]:
+    """Opens a recording of any format. Every failure is an `InputError`."""
+    settings = settings or Settings()
     with ExitStack() as stack:
         # The caller's own errors must not be blamed on the recording, so the yield is outside.
         with explained(path):
-            reader = BAG_READER if path.is_dir() else READERS.get(path.suffix.lower(), BAG_READER)
-            opened = import_module(reader).open_path(path, settings or Settings())
-            recording = stack.enter_context(opened)
+            suffix = '' if path.is_dir() else path.suffix.lower()
+            if suffix in TABLES:
+                recording = _load_table(TABLES[suffix], path, settings)
+            else:
+                opened = import_module(READERS.get(suffix, BAG_READER)).open_path(path, settings)
+                recording = stack.enter_context(opened)
         yield recording
+
+
+def _load_table(module: str, path: Path, settings: Settings) -> Recording:
+    load = import_module(f'wm_diag_ros.recordings.tables.{module}').load
+    try:
+        with np.errstate(all='ignore'):
+            recording: Recording = load(path, settings)
+    except UnicodeDecodeError as error:
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
+    except InputError as error:
+        raise InputError(f'{path}: {error}') from error
+    return recording

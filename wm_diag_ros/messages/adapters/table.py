@@ -1,4 +1,4 @@
-"""The rows of a CSV. Their types are no ROS types, and the settings alone give their frame."""
+"""The rows of a table. Their types are no ROS types, and the settings alone give their frame."""
 
 from __future__ import annotations
 
@@ -11,9 +11,13 @@ from wm_diag_ros.messages.adapters.common import Context, floats, integers, into
 from wm_diag_ros.messages.records import Records, UnusableError
 
 STATE, COMMAND, LANDED = 'csv/State', 'csv/Command', 'csv/Landed'
+TARGET = 'csv/Target'
+SIGNAL = 'csv/Signal'
+"""A further signal, with the fields `stamp` and `values`."""
 
 
 def state(records: Records, context: Context) -> Series:
+    """The position, and whatever else of the state the table has."""
     names = filter(records.has, ('position', 'velocity', 'angular_velocity'))
     arrays = {name: floats(records, name) for name in names}
     if records.has('orientation'):
@@ -25,7 +29,18 @@ def state(records: Records, context: Context) -> Series:
     return states(integers(records, 'stamp'), records.received, **arrays, has_tilt=True)
 
 
+def target(records: Records, context: Context) -> Series:
+    """NaN while it is hidden. Its axes are the state's, unless `target.axes` says otherwise."""
+    settings, point = context.settings, floats(records, 'position')
+    point[~(np.abs(point) < 1e12)] = np.nan
+    if (settings.state.frame if context.frame == 'auto' else context.frame) == 'ned':
+        in_body = context.role == 'target' and settings.target.frame == 'body'
+        point = flu_from_frd(point) if in_body else enu_from_ned(point)
+    return Series(integers(records, 'stamp'), records.received, point)
+
+
 def landed(records: Records, context: Context) -> Series:
+    """1 on the ground, and 0 in the air."""
     flag = floats(records, 'landed')
     if len(odd := flag[np.isfinite(flag) & (flag != 0) & (flag != 1)]):
         raise UnusableError(

@@ -17,6 +17,7 @@ UNITS: dict[str, dict[str, float]] = {
     'orientation': _PLAIN,
     'angular_velocity': _PLAIN | {f'{unit}/s': size for unit, size in _ANGLES.items()},
     'landed': _PLAIN,
+    'target': _PLAIN | _LENGTHS,
 }
 """For each quantity, what its units are in SI."""
 ANY_UNIT = _ANGLES | {unit: size for sizes in UNITS.values() for unit, size in sizes.items()}
@@ -46,6 +47,8 @@ _LONGEST = 200
 
 
 class Heading(NamedTuple):
+    """A column, by its place from 0 and its text."""
+
     place: int
     text: str
     name: str
@@ -54,10 +57,12 @@ class Heading(NamedTuple):
 
 
 def plain(text: str) -> str:
+    """A name without the differences that do not matter."""
     return re.sub(r'[\s._-]+', '_', text.strip().casefold())
 
 
 def heading(place: int, cell: str) -> Heading:
+    """Splits a cell of the header into name and unit."""
     text = cell.strip()[:_LONGEST]
     if not (match := _WITH_UNIT.fullmatch(text.casefold())):
         return Heading(place, text, plain(text), '')

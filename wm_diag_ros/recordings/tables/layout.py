@@ -1,14 +1,13 @@
-"""Which of a CSV's columns make which topic."""
+"""Which of a table's columns make which topic."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.recordings.csv_names import ANY_UNIT, UNITS, Heading, plain
+from wm_diag_ros.recordings.tables.names import ANY_UNIT, UNITS, Heading, plain
 from wm_diag_ros.settings import Settings
 
 _GROUPS = {
@@ -16,12 +15,14 @@ _GROUPS = {
     'velocity': ('v', 'xyz', ('v', 'v_', 'vel_', 'velocity_')),
     'orientation': ('q', 'xyzw', ('q', 'q_', 'quat_', 'orientation_')),
     'angular_velocity': ('w', 'xyz', ('w', 'w_', 'omega_', 'angular_velocity_')),
+    'target': ('target_', 'xyz', ('target_',)),
 }
 """The prefix of our names, the axes, and the usual prefixes in files."""
 _KEYS = {group: [ours + axis for axis in axes] for group, (ours, axes, _) in _GROUPS.items()}
 _USUAL = {
     't': ['t', 'time', 'timestamp', 'time_stamp', 'stamp'],
     'landed': ['landed'],
+    'episode': ['episode'],
     **{
         ours + axis: [prefix + axis for prefix in prefixes]
         for ours, axes, prefixes in _GROUPS.values()
@@ -32,19 +33,28 @@ _UNUSED = 'none'
 _MOST_LISTED = 60
 
 
-class Column(NamedTuple):
-    heading: Heading
-    to_si: float
-
-
-Quantities = dict[str, list[Column]]
+Quantities = dict[str, list[tuple[Heading, float]]]
+"""For each field of a topic: its columns, and what turns each into SI."""
 
 
 @dataclass
 class Layout:
+    """What each column that is used stands for."""
+
     time: Heading
+    episode: Heading | None
     topics: dict[str, Quantities] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def headings(self, topic: str) -> list[Heading]:
+        """The columns of a topic; none if there is no such topic."""
+        return [one for columns in self.topics.get(topic, {}).values() for one, _ in columns]
+
+    @property
+    def used(self) -> list[Heading]:
+        """The columns to read."""
+        values = [one for topic in self.topics for one in self.headings(topic)]
+        return sorted({self.time, self.episode or self.time, *values})
 
 
 def expected_names(settings: Settings) -> set[str]:
@@ -54,21 +64,32 @@ def expected_names(settings: Settings) -> set[str]:
 
 
 def lay_out(headings: Sequence[Heading], settings: Settings) -> Layout:
+    """Finds the columns by their usual names, and by the settings."""
     state = _Source(headings, settings.state.columns, 'state.columns')
-    layout = Layout(state.required('t'))
-    layout.topics['state'] = state.vehicle(layout.notes, takes_spare=True)
+    layout = Layout(state.required('t'), state.find('episode'))
+    topics, notes = layout.topics, layout.notes
+    topics['state'] = state.vehicle(notes, takes_spare=True)
     if landed := state.find('landed'):
-        layout.topics['landed'] = {'landed': [_column(landed, 'landed')]}
+        topics['landed'] = {'landed': [_column(landed, 'landed')]}
+    if all(map(state.find, _KEYS['target'])):
+        topics['target'] = {'position': state.group('target')}
     if settings.state.truth_columns or settings.state.truth_topic:
-        truth = layout.topics['truth'] = _truth(headings, settings, layout.notes)
-        if truth['position'] == layout.topics['state']['position']:
+        topics['truth'] = _truth(headings, settings, notes)
+        if topics['truth']['position'] == topics['state']['position']:
             raise InputError(
                 'the state and the truth are the same columns. '
                 'Name the estimate in state.columns, or the truth in state.truth_columns.'
             )
     if settings.command.columns:
         given = [_named(headings, name, 'command.columns') for name in settings.command.columns]
-        layout.topics['command'] = _command(given, layout.notes)
+        topics['command'] = _command(given, notes)
+    for name, signal in settings.signals.items():
+        if signal.columns or _matching(headings, name):
+            key = f'signals.{name}.columns'
+            given = [_named(headings, column, key) for column in signal.columns or [name]]
+            topics[f'signals/{name}'] = {'values': [(one, 1.0) for one in given]}
+    if layout.episode in [layout.time, *(one for name in topics for one in layout.headings(name))]:
+        raise InputError('the episode column is used for numbers too. Mend state.columns.')
     return layout
 
 
@@ -79,16 +100,16 @@ def _truth(headings: Sequence[Heading], settings: Settings, notes: list[str]) ->
     if state.frame == 'ned' and state.truth_frame == 'auto':
         raise InputError('the state is NED. Set state.truth_frame to ned or enu, as the truth is.')
     source = _Source(headings, state.truth_columns, 'state.truth_columns')
-    if source.mapped.keys() & {'t', 'landed'}:
-        raise InputError('the truth shares t and landed with the state. Set them in state.columns.')
+    if source.mapped.keys() & {'t', 'landed', 'episode', *_KEYS['target']}:
+        raise InputError('t, landed, episode and target belong in state.columns, not the truth.')
     return source.vehicle(notes, takes_spare=False)
 
 
 def _command(given: Sequence[Heading], notes: list[str]) -> Quantities:
-    command = {'recorded': [Column(one, 1.0) for one in given]}
+    command = {'recorded': [(one, 1.0) for one in given]}
     unknown = [one.text for one in given if one.unit not in ANY_UNIT]
     if len(given) == 4 and not unknown:
-        command['standard'] = [Column(one, ANY_UNIT[one.unit]) for one in given]
+        command['standard'] = [(one, ANY_UNIT[one.unit]) for one in given]
     else:
         why = f"the unit of '{unknown[0]}' is not known" if unknown else 'the others take four'
         notes.append(f'command.columns serve only the action space custom: {why}.')
@@ -118,13 +139,17 @@ class _Source:
             f'--set {self._setting}.{key}=COLUMN. The header is taken to be: {listed}.'
         )
 
+    def group(self, group: str) -> list[tuple[Heading, float]]:
+        return [_column(self.required(key), group) for key in _KEYS[group]]
+
     def vehicle(self, notes: list[str], *, takes_spare: bool) -> Quantities:
         """`takes_spare`: usual columns are its own, unless there is another's usual position."""
         position = {key: self.required(key) for key in _KEYS['position']}
         usual = [(other, one) for key, one in position.items() for other in self._usual(key)]
         owns_usual = all(other == one for other, one in usual) and (takes_spare or bool(usual))
-        quantities = {'position': [_column(one, 'position') for one in position.values()]}
-        for group, keys in list(_KEYS.items())[1:]:
+        quantities = {'position': self.group('position')}
+        for group in ('velocity', 'orientation', 'angular_velocity'):
+            keys = _KEYS[group]
             names = [self.mapped.get(key) for key in keys]
             present = ', '.join(one.text for key in keys for one in self._usual(key))
             if _UNUSED in names or not (any(names) or present):
@@ -132,14 +157,14 @@ class _Source:
             if any(names) or (owns_usual and all(map(self._usual, keys))):
                 if not (all(names) or owns_usual):
                     raise InputError(f'name all of {", ".join(keys)} in {self._setting}, or none.')
-                quantities[group] = [_column(self.required(key), group) for key in keys]
+                quantities[group] = self.group(group)
             else:
                 why = 'an axis is missing' if owns_usual else 'they may be of another source'
                 notes.append(
                     f"{present} are not used with '{position['x'].text}', since {why}. "
                     f'{self._setting}.{group} names the right ones.'
                 )
-        used = [column.heading for columns in quantities.values() for column in columns]
+        used = [one for columns in quantities.values() for one, _ in columns]
         if twice := [one.text for one in used if used.count(one) > 1]:
             raise InputError(f"{self._setting} would use '{twice[0]}' for two things. Mend it.")
         return quantities
@@ -168,13 +193,16 @@ def _spelled_out(
     return by_prefix | single
 
 
-def _named(headings: Sequence[Heading], name: str, setting: str) -> Heading:
-    found = (
+def _matching(headings: Sequence[Heading], name: str) -> list[Heading]:
+    return (
         [one for one in headings if one.text == name.strip()]
         or [one for one in headings if plain(one.text) == plain(name)]
         or [one for one in headings if one.name == plain(name)]
     )
-    if not found:
+
+
+def _named(headings: Sequence[Heading], name: str, setting: str) -> Heading:
+    if not (found := _matching(headings, name)):
         nearest = difflib.get_close_matches(name, [one.text for one in headings], 3, 0)
         raise InputError(
             f"{setting} names '{name}', which is no column. The nearest: {', '.join(nearest)}."
@@ -189,11 +217,11 @@ def _the_one(found: Sequence[Heading], role_and_remedy: str) -> Heading:
     return found[0]
 
 
-def _column(found: Heading, quantity: str) -> Column:
+def _column(found: Heading, quantity: str) -> tuple[Heading, float]:
     units = UNITS[quantity]
     if found.unit not in units:
         known = ', '.join(unit for unit in units if unit) or 'none'
         raise InputError(
             f"the unit in '{found.text}' is not understood. Units for {quantity}: {known}."
         )
-    return Column(found, units[found.unit])
+    return found, units[found.unit]
