@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.report.result import Result
@@ -70,7 +70,7 @@ def compare(before: Results, after: Results, *, reference: str | None = None) ->
 def _side(given: Results, name: str) -> Side:
     if isinstance(given, str | os.PathLike):
         return read_side(Path(given))
-    results = given if isinstance(given, Sequence) else [given]
+    results: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not all(isinstance(one, Result) for one in results):
         raise InputError(f'{name} is neither a result of audit or probe, nor a folder.')
     # By way of their files, so that results and folders are judged exactly alike.

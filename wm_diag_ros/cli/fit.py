@@ -43,7 +43,7 @@ def fit(
     from wm_diag_ros.models.fitted_file import fitted_bytes, require_torch
     from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.pipeline.examples import examples
-    from wm_diag_ros.report.folder import check_file
+    from wm_diag_ros.report.folder import check_file, write_folder
     from wm_diag_ros.settings.files import load_settings
 
     settings = load_settings(config, assignments)
@@ -60,8 +60,8 @@ def fit(
     data = join(parts)
     with working('training') as progress:
         model, error = train(data.query, data.position, shape.dt, action_space, seed, progress)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(fitted_bytes(model))
+    content = fitted_bytes(model)
+    write_folder(out.parent, {out.name: lambda stream: stream.buffer.write(content)}, force=force)
     if as_json:
         print_json({'format': 1, 'file': str(out), 'examples': len(data), 'training_error': error})
     else:

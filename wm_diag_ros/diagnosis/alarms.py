@@ -127,4 +127,4 @@ def _ends(evidence: Evidence, steps: Iterable[int], stride: int, since: int, now
     due = np.concatenate([evidence.scores.due(step) for step in steps])
     points: Ints = np.sort(-(-due[due > since // stride * stride] // stride) * stride)
     points = points[points <= now]
-    return points[np.append(points[1:] != points[:-1], True)[: len(points)]]
+    return points.compress(np.diff(points, append=NEVER) != 0)

@@ -77,7 +77,7 @@ def assess_whole(
         result.calibration = check_spread(residuals)
         result.failure_calibration = check_failure_probability(residuals, settings)
         result.best_of_k = best_of_k(residuals)
-    judge(Case(result, evidence, settings, False, judged, seconds_flown), issues, problems)
+    judge(Case(result, evidence, settings, False, judged, state_period, seconds_flown), issues, problems)
     return result
 
 
@@ -89,6 +89,8 @@ def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> N
     for name, diagnostic in result.metrics.items():
         if own := next((issue for issue in issues if issue.metric == name), None):
             diagnostic.level, diagnostic.note, diagnostic.since = own.level, sentence(own), own.when
+        elif errors.is_sampled_too_slowly(METRICS[name], case.state_period, result.dt):
+            diagnostic.note = f'limited by sampling: a state every {case.state_period:.3g} s'
         elif not case.judged:
             diagnostic.note = f'not judged before {seconds_to_judge(case.settings):g} s are scored'
         elif math.isnan(diagnostic.baseline):

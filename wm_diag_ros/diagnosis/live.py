@@ -61,7 +61,7 @@ class LiveAssessment:
                 memory.findings = name_faults(evidence).findings or memory.findings
                 memory.analysed_at = tracks.time
             result.findings = memory.findings
-            judge(Case(result, evidence, settings, True, judged, 0.0), issues, problems)
+            judge(Case(result, evidence, settings, True, judged, period, 0.0), issues, problems)
             for key, diagnostic in result.metrics.items():
                 diagnostic.bound = memory.log.bounds.get(key, diagnostic.bound)
             assessed[name] = Assessed(result, evidence)

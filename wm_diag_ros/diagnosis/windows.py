@@ -144,6 +144,8 @@ class Check(NamedTuple):
         level = int(levels.max())
         value, bound = part(self.value), part(self.error if level == 2 else self.warn)
         at = int(np.where(levels == level, value - bound, -np.inf).argmax())
-        facts = {k: float(part(v)[at]) if isinstance(v, np.ndarray) else v for k, v in self.facts.items()}
+        facts = {
+            k: float(part(v)[at]) if isinstance(v, np.ndarray) else v for k, v in self.facts.items()
+        }
         figures = float(value[at]), float(bound[at])
         return Issue(self.code, LEVELS[level], *figures, facts, self.sentence, self.metric)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
+from typing import Any
 
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.fleet import Failure, Finished, Result, Task, attempt
@@ -21,8 +22,8 @@ _ONE_AT_A_TIME = threading.Lock()
 """A worker's threads share the working folder and the global random generators."""
 
 
-def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finished[Result]:
-    """Runs `task` on each path there. Dask shares out the work, and retries if a worker dies."""
+def on_cluster(task: Task[Result], items: Sequence[Any], address: str) -> Finished[Result]:
+    """Runs `task` on each item there. Dask shares out the work, and retries if a worker dies."""
     try:
         import distributed
     except ImportError as error:
@@ -33,12 +34,12 @@ def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finis
         raise InputError(
             f"Cannot reach a Dask scheduler at '{address}': {error}. Give one as tcp://HOST:PORT."
         ) from error
-    unfinished = set(range(len(paths)))
+    unfinished = set(range(len(items)))
 
     def run(indexes: Sequence[int]) -> Finished[Result]:
         sent = {
             client.submit(
-                _attempt_there, task, paths[index], Path.cwd(), VERSION, pure=False
+                _attempt_there, task, items[index], Path.cwd(), VERSION, pure=False
             ): index
             for index in indexes
         }
@@ -62,7 +63,7 @@ def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finis
     # Leaving the client cancels what is still running.
     with client:
         try:
-            yield from run(range(len(paths)))
+            yield from run(range(len(items)))
             # Dask also blames whatever waited on the worker that died. Try each alone.
             for index in sorted(unfinished):
                 yield from run([index])
@@ -71,7 +72,7 @@ def on_cluster(task: Task[Result], paths: Sequence[Path], address: str) -> Finis
             yield from ((index, lost) for index in sorted(unfinished))
 
 
-def _attempt_there(task: Task[Result], path: Path, folder: Path, version: str) -> Result | Failure:
+def _attempt_there(task: Task[Result], item: Any, folder: Path, version: str) -> Result | Failure:
     if version != VERSION:
         return Failure(f'A worker has wm_diag_ros {VERSION}. Install {version} there, as here.')
     with _ONE_AT_A_TIME:
@@ -80,6 +81,6 @@ def _attempt_there(task: Task[Result], path: Path, folder: Path, version: str) -
         with contextlib.suppress(OSError):
             os.chdir(folder)
         try:
-            return attempt(task, path)
+            return attempt(task, item)
         finally:
             os.chdir(home)

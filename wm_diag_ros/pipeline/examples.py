@@ -64,7 +64,5 @@ def examples(
     audit([flight], settings, [collector], progress=progress)
     if not sum(map(len, collector.parts)):
         why = '' if shape.action_space == 'none' else f' Most likely, {explain("no_command")}.'
-        raise InputError(
-            f'{flight.name} has no unbroken stretch as long as the horizon.{why}'
-        )
+        raise InputError(f'{flight.name} has no unbroken stretch as long as the horizon.{why}')
     return join([part for part in collector.parts if len(part)])

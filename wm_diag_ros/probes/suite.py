@@ -77,9 +77,7 @@ def interview(setup: Setup) -> Generator[Query, Answer, Probed]:
         try:
             question = probe(setup)
             answer = yield question.query
-            if np.isfinite(answer.rollout.position).all() and _extras_are_finite(
-                question.query, answer
-            ):
+            if _is_finite(question.query, answer):
                 probed.outcomes[name] = question.judge(answer)
             else:
                 probed.outcomes[name] = Outcome('error', 'the model answers with NaN or inf', {})
@@ -88,7 +86,7 @@ def interview(setup: Setup) -> Generator[Query, Answer, Probed]:
     return probed
 
 
-def _extras_are_finite(query: Query, answer: Answer) -> bool:
+def _is_finite(query: Query, answer: Answer) -> bool:
     arrays = dict(vars(answer.rollout))
     if np.isnan(query.sighting.age).any():
         del arrays['target_position']  # it was shown no target

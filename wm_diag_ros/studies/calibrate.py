@@ -17,8 +17,8 @@ from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.diagnosis.summary import summarise
 from wm_diag_ros.diagnosis.windows import Windows
 from wm_diag_ros.engine.evidence import Evidence
-from wm_diag_ros.engine.quantities import MODEL
 from wm_diag_ros.engine.metrics import FIRST, METRICS
+from wm_diag_ros.engine.quantities import MODEL
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.process import leaving_no_trace
 from wm_diag_ros.models.runner import make_runners

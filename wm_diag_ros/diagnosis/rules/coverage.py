@@ -25,6 +25,7 @@ class Case(NamedTuple):
     live: bool
     judged: bool
     """Whether there was enough to apply the rules on errors."""
+    state_period: float
     seconds_flown: float
 
 

@@ -11,8 +11,8 @@ from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.commands import COLUMNS, STANDARD_SPACES
 from wm_diag_ros.core.statistics import BLOCK
 from wm_diag_ros.engine.evidence import Evidence
-from wm_diag_ros.engine.quantities import BASELINE, MODEL
 from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.quantities import BASELINE, MODEL
 from wm_diag_ros.report.html.thinning import outline, peaks
 
 MOST_DETAILED = 12

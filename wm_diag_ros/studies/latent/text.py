@@ -7,7 +7,7 @@ from rich.text import Text
 
 from wm_diag_ros.report.result import Result
 from wm_diag_ros.report.terminal import labelled, remarks, table
-from wm_diag_ros.studies.latent.result import LatentResult
+from wm_diag_ros.studies.latent.result import RESULT_FILE, LatentResult
 
 _FIGURES = (
     ('e_repr', 'E_repr', 'real encodings, decoded', ''),
@@ -54,7 +54,7 @@ def show_latent(out: Console, result: LatentResult) -> None:
 class LatentOutput(Result):
     """The result of `wm-diag latent`, to be printed or saved."""
 
-    files = ('latent.json',)
+    files = (RESULT_FILE,)
 
     def show(self, console: Console) -> None:
         """Prints it on this rich console."""
