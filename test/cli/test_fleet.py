@@ -58,7 +58,7 @@ WM_DIAG = [
 def bags(tmp_path_factory):
     folder = tmp_path_factory.mktemp('fleet')
     for name, since in zip(FLEET, (0, 2, 4.6), strict=True):
-        odometry = messages.odometry(flights.stamps(2, rate=50, since=since))
+        odometry = messages.odometry(flights.stamps(11, rate=10, since=since))
         messages.write_bag(folder / name, {'/odom': odometry})
     (folder / 'fleet_models.py').write_text(MODELS)
     return folder
@@ -151,7 +151,7 @@ def is_free(lock):
 
 @pytest.mark.parametrize('how', [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_earlier_results_and_no_workers(how):
-    write_folder(Path('out'), {'report.json': lambda stream: stream.write('earlier')})
+    write_folder(Path('out'), {'report.json': lambda stream: stream.write('earlier')}, force=False)
     arguments = '--model', 'fleet_models.py:Hangs', '--jobs', '2', '--out', 'out', '--force'
     with subprocess.Popen(
         [*WM_DIAG, 'audit', *FLEET, *arguments],
@@ -208,5 +208,5 @@ def test_an_interrupt_between_two_renames_does_not_mix_runs(monkeypatch):
 
     monkeypatch.setattr(Path, 'replace', interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_folder(Path('out'), dict.fromkeys('xy', lambda stream: stream.write('new')))
+        write_folder(Path('out'), dict.fromkeys('xy', lambda stream: stream.write('new')), force=False)
     assert contents('out') == {'x': b'new', 'y': b'new'}

@@ -14,6 +14,7 @@ from wm_diag_ros.core.clock import WAIT
 from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.inputs import POSITION, RESET_COUNT, VELOCITY, Inputs
 from wm_diag_ros.core.table import join
+from wm_diag_ros.diagnosis.live import LiveAssessment
 from wm_diag_ros.diagnosis.overview import describe_flight
 from wm_diag_ros.diagnosis.result import plain
 from wm_diag_ros.engine.engine import Engine
@@ -162,12 +163,12 @@ def test_batching_changes_nothing_where_the_clock_goes_back(seed):
 
 
 def test_live_numbers_are_there_as_soon_as_their_truth_and_cover_the_window():
-    engine = Engine(from_keys({'window': 4}), live=True)
+    live = LiveAssessment(from_keys({'window': 4}))
     for tick in range(120):
         now = stamps(0.1, since=tick / 10)
         batch = oracle(now[::2], climb=0.01 if tick >= 60 else 0.05)
-        engine.feed(Inputs({'state': state(now)}, [batch]))
-        result = flights.results(engine)['m']
+        live.engine.feed(Inputs({'state': state(now)}, [batch]))
+        result = live.assess()['m'].result
         if tick == 0:
             assert (result.d1a.n, result.d2, result.level) == (4, None, 'stale')
     assert (result.d1a.n, result.d2.n) == (200, 200)

@@ -18,8 +18,8 @@ from wm_diag_ros.settings.keys import from_keys
 
 class Live:
     def __init__(self, **keys):
-        self.engine = Engine(from_keys(keys), live=True)
-        self.watch, self.time, self.received = LiveAssessment(self.engine), 0.0, 0
+        self.watch = LiveAssessment(from_keys(keys))
+        self.engine, self.time, self.received = self.watch.engine, 0.0, 0
 
     def fly(self, seconds, spoil=None, tick=0.5, rate=100):
         for _ in range(round(seconds / tick)):

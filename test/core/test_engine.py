@@ -202,12 +202,12 @@ def test_a_truth_topic_with_its_own_origin_and_heading_gives_the_same_errors():
 
 
 def test_the_p95_of_a_long_flight_stays_bounded_close_and_free_of_batching():
-    errors = np.random.default_rng(0).exponential(size=(2 * MAX_CELLS // 20, 20))
-    time = np.arange(len(errors)) * 20_000_000
+    errors = np.random.default_rng(0).exponential(size=(2, 2 * MAX_CELLS // 20, 20))
+    time = np.arange(errors.shape[1]) * 20_000_000
     whole, parts = Curve(), Curve()
     whole.add(time, errors)
-    for rows in np.array_split(np.arange(len(errors)), 7):
-        parts.add(time[rows], errors[rows])
-    assert whole.p95().tolist() == parts.p95().tolist()
-    assert whole.p95() == approx(np.percentile(errors, 95, axis=0), rel=0.02)
-    assert whole.mean() == approx(errors.mean(axis=0))
+    for rows in np.array_split(np.arange(len(time)), 7):
+        parts.add(time[rows], errors[:, rows])
+    assert whole.p95(0).tolist() == parts.p95(0).tolist()
+    assert whole.p95(1) == approx(np.percentile(errors[1], 95, axis=0), rel=0.02)
+    assert whole.mean() == approx(errors.mean(axis=1))

@@ -101,12 +101,11 @@ def test_with_a_realistic_detector_forgetting_is_named_and_a_sound_tracker_is_no
 
 
 def test_live_levels_do_not_flap_and_say_when_and_what():
-    engine = Engine(from_keys({'window': 2}), live=True)
-    watch, levels = LiveAssessment(engine), []
+    watch, levels = LiveAssessment(from_keys({'window': 2})), []
     for tick in range(300):
         now = stamps(0.1, since=tick / 10)
         faulty = 100 <= tick < 200 and tick % 25 < 8
-        engine.feed(Inputs({'state': state(now)}, [oracle(now[::2], climb=0.01 * faulty)]))
+        watch.engine.feed(Inputs({'state': state(now)}, [oracle(now[::2], climb=0.01 * faulty)]))
         result = watch.assess([])['m'].result
         levels.append(result.level)
         if tick == 190:

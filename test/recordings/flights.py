@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wm_diag_ros.cli.audit import run_audit
+from wm_diag_ros import audit
 from wm_diag_ros.core.table import join
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.audit import choose_in
@@ -18,7 +18,7 @@ def settings_of(*assignments):
 
 
 def audited(path, *assignments):
-    return run_audit([path], settings_of(*assignments), BASELINES, None, force=False)
+    return audit(path, BASELINES, settings_of(*assignments), keep_rows=False).report
 
 
 def d2(report):

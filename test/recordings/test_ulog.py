@@ -9,6 +9,7 @@ from recordings.flights import audited, d2, damaged_copies, outcome, series_of, 
 from scipy.spatial.transform import Rotation
 
 from support.data import shared_data
+from wm_diag_ros.api.load import as_flight
 from wm_diag_ros.core.inputs import BODY_RATE, HAS_TILT, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.info import describe
@@ -77,7 +78,7 @@ def test_a_log_with_no_flight_is_refused_and_its_dropout_shown():
     path = shared_data('ulog/sample_log_small.ulg')
     with pytest.raises(InputError, match='no state sample has a valid position'):
         audited(path)
-    assert '1 dropout(s), 0.03 s' in describe(path, settings_of()).problems[-1]
+    assert '1 dropout(s), 0.03 s' in describe(as_flight(path), settings_of()).problems[-1]
 
 
 def test_resets_in_the_air_are_breaks():
@@ -160,7 +161,7 @@ def test_setpoints_count_as_obeyed_only_in_offboard_mode():
 
 def test_info_counts_every_topic():
     path = shared_data('ulog/mission1.ulg')
-    info = describe(path, settings_of())
+    info = describe(as_flight(path), settings_of())
     expected = [len(one.data['timestamp']) for one in ULog(str(path)).data_list]
     assert sorted(one.count for one in info.topics.values()) == sorted(expected)
     assert info.topics['estimator_local_position_3'].type == 'px4_msgs/msg/VehicleLocalPosition'
@@ -184,7 +185,7 @@ def test_a_stray_stamp_costs_one_sample(tmp_path):
     stamps = MICROSECONDS.copy()
     stamps[20] = 2**50
     path = write_ulog(tmp_path / 'a.ulg', vehicle_local_position=local_position(stamps))
-    info = describe(path, settings_of())
+    info = describe(as_flight(path), settings_of())
     assert (info.seconds, info.flight.dropped) == (4.9, {'lone_stamp': 1})
 
 

@@ -13,9 +13,9 @@ from wm_diag_ros.core.inputs import Source
 from wm_diag_ros.diagnosis.pooling import pool
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.diagnosis.summary import summarise
-from wm_diag_ros.engine.matching import Errors
+from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.engine.occlusions import Reacquisition
-from wm_diag_ros.engine.scores import Evidence, Outcomes, no_errors
+from wm_diag_ros.engine.scores import Scores
 from wm_diag_ros.report.html.audit_page import write_audit
 from wm_diag_ros.report.html.moments import details
 from wm_diag_ros.report.html.thinning import outline
@@ -30,16 +30,11 @@ def hour():
     rng, time = np.random.default_rng(0), np.arange(ROWS) * SECOND // 50 + 1_234_567
     first, last = 0.01 * rng.random((ROWS, 3)), rng.random((ROWS, 3))
     last[list(PEAKS), 0], first[99_999, 0] = list(PEAKS.values()), 0.5
-    lead, dt = np.tile([SECOND // 50, 30 * SECOND // 50], (ROWS, 1)), np.full(ROWS, 0.02)
-    blank = {
-        name: np.zeros((ROWS, *column.shape[1:]), column.dtype)
-        for name, column in vars(no_errors()).items()
-    }
-    timing = {'stamp': time, 'time': time, 'dt': dt, 'last_step': np.full(ROWS, 30), 'lead': lead}
-    errors = Errors(**{**blank, **timing, 'first': first, 'last': last})
-    place, command = 1000 * rng.normal(size=(ROWS, 3)), np.full((ROWS, 12), np.nan)
-    evidence = Evidence(Source('/p', 'm', 'planned'), 0.02, errors, Counter(), Counter())
-    evidence.outcomes = Outcomes(time, command, place, place, dt, dt)
+    lead, dt = np.tile([SECOND // 50, 30 * SECOND // 50, 30 * SECOND // 50], (ROWS, 1)), np.full(ROWS, 0.02)
+    scores = Scores(time, time, time, dt, dt, np.full(ROWS, 30), lead)
+    place = 1000 * rng.normal(size=(ROWS, 3))
+    vars(scores).update(error_first=first, error_last=last, predicted=place, outcome=place)
+    evidence = Evidence(Source('/p', 'm', 'planned'), 0.02, scores, Counter(), Counter())
     result = summarise(evidence)
     result.occlusions = [Reacquisition(0, at + 0.123, *rng.random(6)) for at in range(3, 3600, 3)]
     return result, evidence
@@ -51,7 +46,7 @@ def page_of(hour, models, recordings):
     report.breaks = [Break('gap', 0, 30.123 * index, 0.2, 0.0) for index in range(100)]
     drawn = details(dict.fromkeys(names, hour[1]), recordings)
     stream = io.StringIO()
-    write_audit(stream, pool([report] * recordings) if recordings > 1 else report, [drawn] * 40)
+    write_audit(stream, pool([report] * recordings) if recordings > 1 else report, lambda _: drawn)
     return stream.getvalue()
 
 

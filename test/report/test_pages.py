@@ -81,7 +81,7 @@ def assert_name_is_text(page):
 def test_an_audit_is_drawn_offline_zooms_and_keeps_names_as_text(audited, opened):
     out, report = audited
     page = opened(out / 'report.html')
-    assert drawn(page) == 1 + 2 * 5
+    assert drawn(page) == 2 + 2 * 5
     assert page.locator('h2').all_inner_texts()[:2] == ['Verdict', 'Diagnostics']
     assert_name_is_text(page)
     curves = page.locator('.plot').first
@@ -117,9 +117,9 @@ def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
         low, high = one['ci95']
         assert f'{one["value"]:.4f} {low:.4f} to {high:.4f} {one["baseline"]:.4f}' in text
     assert f'Evidence: {result["findings"][0]["evidence"]}' in text
-    assert f'Stated uncertainty: {result["calibration"]["verdict"]}.' in text
-    assert 'a lost target 25.0% on average' in text
-    assert 'WARN D2 (error at the horizon): ' in text
+    assert f'Spread: {result["calibration"]["verdict"]}:' in text
+    assert 'a lost target in 25.0% of' in text
+    assert 'WARN D2: ' in text
     assert f'{result["coverage"]["unscored"]["break"]} break the state breaks' in text
     assert 'differ from their defaults. target.topic "/target" All' in text
 
@@ -184,7 +184,7 @@ def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, open
     audit(bag, '--out', after, settings={**TARGET, 'prediction.time_offset': 0.1})
     result = wm_diag('compare', before, after, '--out', after, '--json').json
     page = opened(after / 'compare.html')
-    assert drawn(page) == 2 * 2
+    assert drawn(page) == 2 * 3
     assert result['verdict'].upper() in page.inner_text('.verdict')
     d2 = result['models'][NASTY]['evidence']['d2']
     shown = ' '.join(page.inner_text('main').split())

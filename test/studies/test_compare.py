@@ -17,7 +17,8 @@ from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.pipeline.audit import Audit
 from wm_diag_ros.report.folder import as_json
-from wm_diag_ros.report.predictions import HEADER, write_predictions
+from wm_diag_ros.api.audit import AuditResult
+from wm_diag_ros.api.parts import Rows
 from wm_diag_ros.settings.keys import from_keys
 
 STAMPS = flights.stamps(32, rate=50) + 123_456
@@ -35,7 +36,7 @@ def model(climb=0.01, target_off=0.5, spikes=0.0, nan=False, late=0.0, rows=slic
 
 
 def audited(*models, recording='flight', east=0.0, velocity_off=0.0):
-    """The scorer's own result on a flight with five occlusions, `east` metres from the usual."""
+    """The engine's own result on a flight with five occlusions, `east` metres from the usual."""
     shift, seen = np.array([east, 0, 0]), STAMPS[np.arange(len(STAMPS)) % 300 < 250]
     for batch in models:
         batch.position += shift
@@ -55,13 +56,8 @@ def audited(*models, recording='flight', east=0.0, velocity_off=0.0):
 
 
 def save(folder, *audits):
-    folder.mkdir()
     report = pool([one.report for one in audits]) if audits[1:] else audits[0].report
-    (folder / 'report.json').write_text(as_json(report))
-    with (folder / 'predictions.csv').open('w') as stream:
-        stream.write(HEADER)
-        for one in audits:
-            write_predictions(one, stream)
+    AuditResult(report, [Rows.of(one) for one in audits]).save(folder, page=False)
     return folder
 
 

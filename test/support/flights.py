@@ -1,4 +1,4 @@
-"""A flight known in closed form, as the scorer's arrays."""
+"""A flight known in closed form, as the engine's arrays."""
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def oracle(start, steps=30, dt=0.02, climb=0.0, name='m', conditioning='planned'
 
 
 def scored(predictions=(), settings=None, predictors=(), **streams):
-    """Everything in one batch. Returns the results by name, and the scorer."""
+    """Everything in one batch. Returns the results by name, and the engine."""
     engine = Engine(from_keys(settings or {}), predictors)
     engine.feed(Inputs(streams, list(predictions)), final=True)
     return results(engine), engine

@@ -19,7 +19,7 @@ from wm_diag_ros.settings import Settings
 HOLD = 3 * SECOND
 """An alarm rises at once, and falls after this long without a cause."""
 _QUICK, _QUICK_STRIDE = SECOND, SECOND // 5
-LOOKS_A_WINDOW = 10
+LOOKS_A_WINDOW, _MOST_LOOKS = 10, 100
 
 
 @dataclass
@@ -44,7 +44,8 @@ def checks(windows: Windows, rules: Iterable[Rule] = RULES) -> Iterator[Check]:
 
 def stride(settings: Settings) -> int:
     """The flight time from one look at the window to the next."""
-    return nanoseconds(settings.window) // LOOKS_A_WINDOW
+    window = nanoseconds(settings.window)
+    return min(window // LOOKS_A_WINDOW, max(SECOND, window // _MOST_LOOKS))
 
 
 class AlarmLog:

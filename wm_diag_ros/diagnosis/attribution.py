@@ -39,6 +39,8 @@ def attribute(rollouts: Residuals | None) -> Attribution:
     blocks = np.unique(rollouts.time // BLOCK, return_inverse=True)[1] if rollouts else [0]
     if not rollouts or blocks[-1] + 1 < _FEWEST_BLOCKS:
         return Attribution([], [TOO_LITTLE])
+    if np.isnan(rollouts.baseline).any():
+        return Attribution([], ['No fault can be named without the state at each start.'])
     if rollouts.lead.shape[1] < 4:
         return Attribution([], ['Faults are told apart by their growth, which takes 4 steps.'])
     block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)

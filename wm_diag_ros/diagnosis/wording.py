@@ -28,6 +28,7 @@ SENTENCES = {
     ),
     'malformed': '{value} of {received} predictions are malformed: {why}',
     'nothing_scored': 'nothing is scored{because}',
+    'no_baseline': 'there is no baseline to judge it by. Give start= and velocity= as well',
     'too_short': 'only {value:.1f} s are scored; judging takes {bound:g} s{because}',
     'coverage': 'only {value:.0%} of the predictions are scored{because}',
     'flight_coverage': (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -66,6 +67,12 @@ def too_little(case: Case) -> Iterator[Issue]:
         yield Issue('flight_coverage', 'warn', result.seconds_scored, case.seconds_flown)
 
 
+def no_baseline(case: Case) -> Iterator[Issue]:
+    """Bare arrays without their starts leave nothing to judge the errors by."""
+    if (d1a := case.result.metrics.get('d1a')) and math.isnan(d1a.baseline):
+        yield Issue('no_baseline', 'stale')
+
+
 def mixed_lengths(case: Case) -> Iterator[Issue]:
     """D2 reads only rollouts of the commonest length, and those are a minority."""
     steps = case.evidence.scores.last_step
@@ -97,6 +104,7 @@ def faults(case: Case) -> Iterator[Issue]:
 
 RULES: tuple[Callable[[Case], Iterator[Issue]], ...] = (
     broken,
+    no_baseline,
     mixed_lengths,
     too_little,
     late,
