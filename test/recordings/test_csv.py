@@ -157,6 +157,8 @@ REFUSALS = [
     (with_cell(9, 1, 'lost'), [], "line 9: 'x' is 'lost'"),
     (with_cell(9, 1, '1\x002'), [], "line 9: 'x'"),
     (with_cell(9, 0, '03/05/2026'), [], "line 9: 't'"),
+    (with_cell(9, 0, '#DIV/0!'), [], "line 9: 't' is '#DIV/0!'"),
+    ('t_ms;x_mm;y_mm;z_mm\n0;990;0;0\n20;1.010;0;0\n', [], 'from line 3 on.*thousands'),
     (with_cell(9, 1, '0,5'), [], r'line 9 has 8 cell\(s\), and the header has 7'),
     (with_cell(9, 1, '"0,5"'), [], "'0,5' in line 9, that mixes decimal marks"),
     (with_cell(9, 6, '"0'), [], 'line 9 opens a quote'),

@@ -57,7 +57,7 @@ def saved(tmp_path):
                 file.update(content)
         elif suffix == 'parquet':
             arrow, parquet = map(pytest.importorskip, ('pyarrow', 'pyarrow.parquet'))
-            parquet.write_table(arrow.Table.from_pandas(content), path)
+            parquet.write_table(arrow.Table.from_pandas(content), path, version='2.6')
         else:
             content.to_csv(path, index=False)
         return path
@@ -189,6 +189,7 @@ def test_the_last_action_of_each_episode_may_be_left_out():
         ({'signals': T}, 'signals must map'),
         ({'signals': {'depth': np.ones((150, 4, 4))}}, 'signals/depth has the shape'),
         ({'episode': np.where(T[9] == T, np.nan, 1)}, r'row 9 \(from 0\) has no episode'),
+        ({'episode': pd.Series(['a'] * 149 + [None], dtype='string')}, 'row 149'),
         ({'episode': np.arange(150)}, 'each episode has one row'),
         ({'t': np.arange(150)}, 'not to be in seconds'),
         ({'t': T * 1000}, 'not to be in seconds'),
@@ -259,7 +260,7 @@ def test_hdf5_leads_to_no_other_file(saved, tmp_path, way):
 
 @pytest.mark.parametrize('suffix', ['csv', 'parquet'])
 def test_interleaved_episodes_are_gathered_and_timed_apart(saved, suffix):
-    one, other = FRAME.assign(run='b'), FRAME.assign(run='a', z=2.0)
+    one, other = FRAME.assign(run=['b', ' b\xa0'] * 75), FRAME.assign(run='a', z=2.0)
     both = pd.concat([one, other]).sort_values('t', kind='stable').assign(t=lambda f: f.t * 1000)
     recording = opened(saved(suffix, both), 'state.columns.episode=run')
     heights = {label: {z for *_, z in one} for label, one in episodes(recording).items()}

@@ -97,11 +97,12 @@ def _columns(fields: Fields, received: Ints, rows: slice = slice(None)) -> Colum
         elements[name.partition('[')[0]].append(values[rows])
     arrays = {name: np.column_stack(values) for name, values in elements.items()}
     if 'local_frame' in arrays:
-        _modernise_odometry(arrays)
+        modernise_odometry(arrays)
     return Columns(received[rows], arrays)
 
 
-def _modernise_odometry(arrays: dict[str, NDArray[Any]]) -> None:
+def modernise_odometry(arrays: dict[str, NDArray[Any]]) -> None:
+    """Adds today's fields to a `vehicle_odometry` from before PX4 1.14."""
     for name, parts in _ODOMETRY_BEFORE_1_14.items():
         if arrays.keys() >= set(parts):
             arrays[name] = np.hstack([arrays[part] for part in parts])

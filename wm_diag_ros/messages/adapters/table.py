@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wm_diag_ros.core.commands import commands
-from wm_diag_ros.core.frames import enu_from_ned, flu_from_frd, unit, yaw_from_ned
+from wm_diag_ros.core.frames import enu_from_ned, flu_from_frd, rotate, unit, yaw_from_ned
 from wm_diag_ros.core.inputs import Series, states
 from wm_diag_ros.messages.adapters.common import Context, floats, integers, into_enu, is_ned
 from wm_diag_ros.messages.records import Records, UnusableError
@@ -22,6 +22,11 @@ def state(records: Records, context: Context) -> Series:
     arrays = {name: floats(records, name) for name in names}
     if records.has('orientation'):
         arrays['orientation_xyzw'] = unit(floats(records, 'orientation'))
+    if records.has('twist'):
+        arrays['velocity'] = floats(records, 'twist')
+        if context.settings.state.twist_frame == 'body':
+            attitude = arrays.get('orientation_xyzw', np.full((len(records.received), 4), np.nan))
+            arrays['velocity'] = rotate(attitude, arrays['velocity'])
     if (velocity := arrays.get('velocity')) is not None:
         # Loggers that know no velocity leave zeros. At true rest the positions say the same.
         velocity[~velocity.any(axis=1)] = np.nan

@@ -12,7 +12,7 @@ from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.recordings.in_memory import InMemory
 from wm_diag_ros.recordings.tables.rows import Rows
-from wm_diag_ros.recordings.tables.times import Clock
+from wm_diag_ros.recordings.tables.times import Clock, stamps
 from wm_diag_ros.settings import Settings
 
 MAX_BYTES = 2 * 2**30
@@ -124,7 +124,7 @@ def from_rows(kind: str, arrays: Arrays, settings: Settings, notes: Sequence[str
     # Rows with neither a time nor a position only pad a short episode.
     lost = rows.untimed and np.isfinite(arrays['position'][~np.isfinite(time), 0]).sum()
     losses = [f"{lost} row(s) are left out: 't' has no time."] if lost else []
-    return rows.recording(kind, clock.stamps('s' if unit == 'auto' else unit), notes, losses)
+    return rows.recording(kind, stamps(rows, 's' if unit == 'auto' else unit), notes, losses)
 
 
 def _require(names: Collection[str], given: Iterable[str]) -> None:
@@ -139,6 +139,8 @@ def _copied(name: str, value: Any) -> NDArray[Any]:
     try:
         array = np.array(_untracked(value))
         kind = array.dtype.kind
+        if kind == 'O' and hasattr(value, 'isna'):  # pandas has a missing value of its own
+            array[np.asarray(value.isna())] = None
         if name == 'episode' or (name == 't' and kind in 'iufmM'):
             return array
         if kind not in 'biufO':

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.recordings.tables import exports
 from wm_diag_ros.recordings.tables.names import ANY_UNIT, UNITS, Heading, plain
 from wm_diag_ros.settings import Settings
 
@@ -20,7 +21,7 @@ _GROUPS = {
 """The prefix of our names, the axes, and the usual prefixes in files."""
 _KEYS = {group: [ours + axis for axis in axes] for group, (ours, axes, _) in _GROUPS.items()}
 _USUAL = {
-    't': ['t', 'time', 'timestamp', 'time_stamp', 'stamp'],
+    't': ['t', 'time', 'timestamp', 'time_stamp', 'stamp', '_time'],
     'landed': ['landed'],
     'episode': ['episode'],
     **{
@@ -45,6 +46,10 @@ class Layout:
     episode: Heading | None
     topics: dict[str, Quantities] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    px4_type: str = ''
+    """If the state is a message of PX4."""
+    sparse: bool = False
+    """A topic whose cells in a row are all empty has no message there."""
 
     def headings(self, topic: str) -> list[Heading]:
         """The columns of a topic; none if there is no such topic."""
@@ -65,10 +70,19 @@ def expected_names(settings: Settings) -> set[str]:
 
 def lay_out(headings: Sequence[Heading], settings: Settings) -> Layout:
     """Finds the columns by their usual names, and by the settings."""
-    state = _Source(headings, settings.state.columns, 'state.columns')
+    px4 = (
+        None if settings.state.columns.keys() & {'position', 'x'} else exports.px4_message(headings)
+    )
+    state = _Source(headings, settings.state.columns, 'state.columns', takes_spare=True)
     layout = Layout(state.required('t'), state.find('episode'))
+    layout.sparse = exports.has_row_for_each_message(headings)
     topics, notes = layout.topics, layout.notes
-    topics['state'] = state.vehicle(notes, takes_spare=True)
+    if px4:
+        layout.px4_type = px4[0]
+        topics['state'] = {name: [(one, 1.0) for one in parts] for name, parts in px4[1].items()}
+        notes.append(f'It is read as a {px4[0].rpartition("/")[2]} of PX4: NED, in microseconds.')
+    else:
+        topics['state'] = state.vehicle(notes)
     if landed := state.find('landed'):
         topics['landed'] = {'landed': [_column(landed, 'landed')]}
     if all(map(state.find, _KEYS['target'])):
@@ -88,6 +102,10 @@ def lay_out(headings: Sequence[Heading], settings: Settings) -> Layout:
             key = f'signals.{name}.columns'
             given = [_named(headings, column, key) for column in signal.columns or [name]]
             topics[f'signals/{name}'] = {'values': [(one, 1.0) for one in given]}
+    if px4 and topics.keys() & {'command', 'target'} and settings.state.frame != 'ned':
+        raise InputError(
+            "PX4's state is NED, as the other columns must be. Set state.frame to ned."
+        )
     if layout.episode in [layout.time, *(one for name in topics for one in layout.headings(name))]:
         raise InputError('the episode column is used for numbers too. Mend state.columns.')
     return layout
@@ -99,10 +117,10 @@ def _truth(headings: Sequence[Heading], settings: Settings, notes: list[str]) ->
         raise InputError('to score against the truth columns, set state.truth_topic to truth.')
     if state.frame == 'ned' and state.truth_frame == 'auto':
         raise InputError('the state is NED. Set state.truth_frame to ned or enu, as the truth is.')
-    source = _Source(headings, state.truth_columns, 'state.truth_columns')
-    if source.mapped.keys() & {'t', 'landed', 'episode', *_KEYS['target']}:
+    source = _Source(headings, state.truth_columns, 'state.truth_columns', takes_spare=False)
+    if source.given.keys() & {'t', 'landed', 'episode', *_KEYS['target']}:
         raise InputError('t, landed, episode and target belong in state.columns, not the truth.')
-    return source.vehicle(notes, takes_spare=False)
+    return source.vehicle(notes)
 
 
 def _command(given: Sequence[Heading], notes: list[str]) -> Quantities:
@@ -119,13 +137,24 @@ def _command(given: Sequence[Heading], notes: list[str]) -> Quantities:
 class _Source:
     """The columns of one estimator or tracker."""
 
-    def __init__(self, headings: Sequence[Heading], given: Mapping[str, str], setting: str) -> None:
-        self.mapped = _spelled_out(given, setting, headings)
+    def __init__(
+        self,
+        headings: Sequence[Heading],
+        given: Mapping[str, str],
+        setting: str,
+        *,
+        takes_spare: bool,
+    ) -> None:
+        """`takes_spare`: usual columns are its own, unless there is another's usual position."""
+        self.given = _spelled_out(given, setting, headings)
         self._headings = headings
         self._setting = setting
+        self._message = self._find_message()
+        self._takes_spare = takes_spare
+        self._mapped = self._message | self.given
 
     def find(self, key: str) -> Heading | None:
-        if name := self.mapped.get(key):
+        if name := self._mapped.get(key):
             return None if name == _UNUSED else _named(self._headings, name, self._setting)
         found = self._usual(key)
         return _the_one(found, f'{key}. Choose with {self._setting}.{key}') if found else None
@@ -142,15 +171,16 @@ class _Source:
     def group(self, group: str) -> list[tuple[Heading, float]]:
         return [_column(self.required(key), group) for key in _KEYS[group]]
 
-    def vehicle(self, notes: list[str], *, takes_spare: bool) -> Quantities:
-        """`takes_spare`: usual columns are its own, unless there is another's usual position."""
+    def vehicle(self, notes: list[str]) -> Quantities:
         position = {key: self.required(key) for key in _KEYS['position']}
         usual = [(other, one) for key, one in position.items() for other in self._usual(key)]
-        owns_usual = all(other == one for other, one in usual) and (takes_spare or bool(usual))
+        owns_usual = all(other == one for other, one in usual) and (
+            self._takes_spare or bool(usual)
+        )
         quantities = {'position': self.group('position')}
         for group in ('velocity', 'orientation', 'angular_velocity'):
             keys = _KEYS[group]
-            names = [self.mapped.get(key) for key in keys]
+            names = [self._mapped.get(key) for key in keys]
             present = ', '.join(one.text for key in keys for one in self._usual(key))
             if _UNUSED in names or not (any(names) or present):
                 continue
@@ -167,7 +197,28 @@ class _Source:
         used = [one for columns in quantities.values() for one, _ in columns]
         if twice := [one.text for one in used if used.count(one) > 1]:
             raise InputError(f"{self._setting} would use '{twice[0]}' for two things. Mend it.")
+        if self._message and 'x' not in self.given:
+            notes.append(f"The vehicle's pose is taken from the message of '{position['x'].text}'.")
+        if (
+            'twist' in self._message.get('vx', '').casefold()
+            and not self.given.keys() & _KEYS['velocity']
+        ):
+            quantities['twist'] = quantities.pop('velocity')
+            notes.append('The twist is taken to be in the frame that state.twist_frame gives.')
         return quantities
+
+    def _find_message(self) -> dict[str, str]:
+        """The columns that go with the position, if that is part of an exported message."""
+        found = exports.messages(self._headings)
+        if 'x' in self.given:
+            message = found.get(_named(self._headings, self.given['x'], self._setting), {})
+        elif found and not self._usual('x'):
+            message = found[_the_one(list(found), f'x. Choose with {self._setting}.x')]
+        else:
+            return {}
+        if exports.has_row_for_each_message(self._headings):
+            message.pop('t', None)  # The rows of other topics lack this stamp.
+        return message
 
     def _usual(self, key: str) -> list[Heading]:
         return [one for one in self._headings if one.name in _USUAL[key]]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wm_diag_ros.core.arrays import SECOND, Floats, Ints
+from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.messages.adapters import table
 from wm_diag_ros.messages.columns import Columns
@@ -34,7 +34,8 @@ _WHOLE = re.compile(r'^(\d+)\.0+$')
 class Rows:
     """The rows that have a time, one episode after another.
 
-    `topics` holds each topic's fields, as (rows, width). They are kept, not copied.
+    `topics` holds each topic's fields, as (rows, width). They are kept, not copied. If they are
+    `sparse`, a topic has no message in a row where all its values are NaN.
     """
 
     def __init__(
@@ -43,6 +44,8 @@ class Rows:
         labels: NDArray[Any] | None,
         topics: Mapping[str, Mapping[str, Floats]],
         lines: Ints | None = None,
+        *,
+        sparse: bool = False,
     ) -> None:
         self._lines = lines
         self._kept = np.flatnonzero(np.isfinite(time))
@@ -59,6 +62,7 @@ class Rows:
             topic: {name: values[order] for name, values in fields.items()}
             for topic, fields in topics.items()
         }
+        self._sent = {name: filled(fields) for name, fields in self.topics.items() if sparse}
         self.continues = np.ones(len(self.time), bool)
         """Whether a row is in the episode of the row before."""
         self.continues[[0, *self.episodes]] = False
@@ -88,12 +92,20 @@ class Rows:
         self.episodes = dict(zip(starts, map(Episode, numbers), strict=True))
 
     def recording(
-        self, kind: str, stamp: Ints, notes: Sequence[str], losses: Sequence[str]
+        self,
+        kind: str,
+        stamp: Ints,
+        notes: Sequence[str],
+        losses: Sequence[str],
+        state_type: str = '',
     ) -> InMemory:
         """Receipt runs on where the stamps go back, which keeps each row with its own flight."""
         waited = np.clip(np.diff(stamp, prepend=stamp[0]), 1, _LONGEST_PAUSE)
         received = stamp[0] - 1 + waited.cumsum()
-        topics = [Topic(name, _TYPES.get(name, table.SIGNAL), len(stamp)) for name in self.topics]
+        types = _TYPES | {'state': state_type or table.STATE}
+        counts = dict.fromkeys(self.topics, len(stamp))
+        counts |= {name: int(sent.sum()) for name, sent in self._sent.items()}
+        topics = [Topic(name, types.get(name, table.SIGNAL), n) for name, n in counts.items()]
         duration = int(waited[self.continues].sum()) / SECOND
         read = partial(self._read, stamp[:, None], received)
         return InMemory(kind, topics, duration, notes, losses, read)
@@ -105,17 +117,22 @@ class Rows:
         for start, end in pairwise(edges):
             if start in self.episodes:
                 yield self.episodes[start]
-            yield {
-                topic: Columns(
-                    received[start:end],
-                    {name: one[start:end] for name, one in {'stamp': stamp, **fields}.items()},
-                )
-                for topic, fields in self.topics.items()
-                if topic in topics
-            }
+            batch = {}
+            for topic in filter(topics.__contains__, self.topics):
+                rows: slice | Ints = slice(start, end)
+                if self._sent:
+                    rows = start + np.flatnonzero(self._sent[topic][rows])
+                fields = {'stamp': stamp, **self.topics[topic]}
+                batch[topic] = Columns(received[rows], {k: v[rows] for k, v in fields.items()})
+            yield batch
+
+
+def filled(fields: Mapping[str, Floats]) -> Flags:
+    """The rows in which a topic has any value."""
+    return np.asarray(~np.isnan(np.hstack(list(fields.values()))).all(axis=1))
 
 
 def _text(label: object) -> str:
     """The same for 3, 3.0 and '3'. Empty where the label is missing."""
-    text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
+    text = ' '.join((label.decode() if isinstance(label, bytes) else str(label)).split())
     return '' if text in ('nan', 'None') else _WHOLE.sub(r'\1', text)

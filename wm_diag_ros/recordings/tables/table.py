@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.recordings.in_memory import InMemory
+from wm_diag_ros.recordings.tables import exports
 from wm_diag_ros.recordings.tables.layout import Layout
 from wm_diag_ros.recordings.tables.names import NANOSECONDS, Heading
-from wm_diag_ros.recordings.tables.rows import Rows
-from wm_diag_ros.recordings.tables.times import Clock
+from wm_diag_ros.recordings.tables.rows import Rows, filled
+from wm_diag_ros.recordings.tables.times import Clock, stamps
 from wm_diag_ros.settings import Settings
 
 MAX_ROWS = 20_000_000
@@ -44,20 +45,28 @@ def from_columns(
         }
         for topic, quantities in layout.topics.items()
     }
-    time, notes = columns[layout.time], layout.notes
+    if layout.px4_type:
+        exports.complete_px4(topics['state'])
+    time, notes, name = columns[layout.time], layout.notes, layout.time.text
     labels = columns[layout.episode] if layout.episode else None
-    rows = Rows(time, labels, topics, lines)
-    clock = Clock(rows, layout.time.text)
+    rows = states = Rows(time, labels, topics, lines, sparse=layout.sparse)
+    if layout.sparse:
+        has_state = filled(topics['state'])
+        states = Rows(np.where(has_state, time, np.nan), labels, {'state': topics['state']}, lines)
+    clock = Clock(states, name)
     unit = 's' if dated or time.dtype.kind in 'mM' else _stated_unit(layout.time, settings)
+    unit = 'us' if layout.px4_type else unit
     if not unit and (unit := clock.evident_unit()) != 's':
-        notes.append(f"'{layout.time.text}' is taken to be in {unit} (state.time_unit).")
+        notes.append(f"'{name}' is taken to be in {unit} (state.time_unit).")
     if rows.untimed:
-        losses = [*losses, f"{rows.untimed} row(s) are left out: '{layout.time.text}' has no time."]
-    measured = {one for topic in topics if topic != 'target' for one in layout.headings(topic)}
-    counts = {one.text: np.count_nonzero(~np.isfinite(columns[one])) for one in sorted(measured)}
-    if empty := ', '.join(f'{count} in {name}' for name, count in counts.items() if count):
+        losses = [*losses, f"{rows.untimed} row(s) are left out: '{name}' has no time."]
+    counts: dict[Heading, int] = {}
+    for topic in topics.keys() - {'target'}:
+        sent = filled(topics[topic]) if layout.sparse else True
+        counts |= {one: (sent & ~np.isfinite(columns[one])).sum() for one in layout.headings(topic)}
+    if empty := ', '.join(f'{n} in {one.text}' for one, n in sorted(counts.items()) if n):
         notes.append(f'Cells that are empty or not finite count as unknown: {empty}.')
-    return rows.recording(kind, clock.stamps(unit), notes, losses)
+    return rows.recording(kind, stamps(rows, unit), notes, losses, layout.px4_type)
 
 
 def _stated_unit(time: Heading, settings: Settings) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from wm_diag_ros.core.arrays import NEVER, SECOND, Ints
 from wm_diag_ros.core.frames import length
@@ -24,11 +27,9 @@ class Clock:
 
     def __init__(self, rows: Rows, name: str) -> None:
         self._rows, self._name, time = rows, name, rows.time
-        if time.dtype.kind in 'mM':
-            time = time.astype(f'{time.dtype.kind}8[ns]').view(np.int64) / np.longdouble(SECOND)
-        self._time = time.astype(np.longdouble, copy=False)
-        self.first = float(time[0])
-        self._steps = np.where(rows.continues[1:], np.diff(self._time).astype(float), np.nan)
+        exact = _exact(time)
+        self.first = float(exact[0])
+        self._steps = np.where(rows.continues[1:], np.diff(exact).astype(float), np.nan)
         self._metres = length(np.diff(rows.topics['state']['position'], axis=0))
         rising = np.sort(self._steps[self._steps > 0])
         self.step = float(rising[len(rising) // 2]) if len(rising) else 0.0
@@ -83,15 +84,24 @@ class Clock:
             )
         return units.pop()
 
-    def stamps(self, unit: str) -> Ints:
-        """In nanoseconds."""
-        stamps = self._time * NANOSECONDS[unit]
-        if (beyond := np.abs(stamps) >= 0.9 * NEVER).any():
-            raise InputError(
-                f'{self._rows.place(int(beyond.argmax()))}: the time is over 130 years from zero. '
-                'Mend it, or set state.time_unit to a smaller unit.'
-            )
-        return np.rint(stamps).astype(np.int64)
+
+def stamps(rows: Rows, unit: str) -> Ints:
+    """The time of each row, in nanoseconds."""
+    exact = _exact(rows.time) * NANOSECONDS[unit]
+    if (beyond := np.abs(exact) >= 0.9 * NEVER).any():
+        raise InputError(
+            f'{rows.place(int(beyond.argmax()))}: the time is over 130 years from zero. '
+            'Mend it, or set state.time_unit to a smaller unit.'
+        )
+    whole: Ints = np.rint(exact).astype(np.int64)
+    return whole
+
+
+def _exact(time: NDArray[Any]) -> NDArray[np.longdouble]:
+    """Dates and durations become seconds."""
+    if time.dtype.kind in 'mM':
+        time = time.astype(f'{time.dtype.kind}8[ns]').view(np.int64) / np.longdouble(SECOND)
+    return time.astype(np.longdouble, copy=False)
 
 
 def _within(value: float, low: float, high: float) -> set[str]:
