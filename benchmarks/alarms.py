@@ -13,7 +13,6 @@ from wm_diag_ros.core.tracks import Follower
 from wm_diag_ros.diagnosis.assessment import input_problems
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.live import LiveAssessment
-from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import from_keys
@@ -23,8 +22,8 @@ WITH_TARGET = from_keys({'target.topic': 'target'})
 
 def watched(series, batch, settings, tick=0.1, span=None):
     """What the monitor would show, tick by tick: the receive time, the result, the scorer."""
-    engine = Engine(settings, live=True)
-    watch, received = LiveAssessment(engine), series['state'].received
+    watch, received = LiveAssessment(settings), series['state'].received
+    engine = watch.engine
     edges = np.arange(*(span or (received[0], received[-1])), round(tick * SECOND))
     cuts = {
         name: table.received.searchsorted(edges) for name, table in {**series, '': batch}.items()

@@ -4,6 +4,7 @@ import time
 
 from real_flights import DATA, learned
 
+from wm_diag_ros.api.load import as_flight
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.audit import audit
@@ -39,7 +40,7 @@ def measure():
     rows = []
     for _ in range(5):
         runner, began = Timed(learned()), time.perf_counter()
-        audit(DATA / 'px4_sitl/velocity_sines', Settings(), [runner])
+        audit([as_flight(DATA / 'px4_sitl/velocity_sines')], Settings(), [runner])
         rows.append((runner.inside, runner.replay, time.perf_counter() - began))
     inside, replay, whole = map(min, zip(*rows, strict=True))
     began = time.perf_counter()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from harness import SCRATCH
 
+from wm_diag_ros.api.load import as_flight
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.runner import Runner
@@ -49,7 +50,7 @@ def sound_models(flight):
 def residuals(flight):
     """By model. The near-oracle has the baseline's error at step 1, and a fifth of it later."""
     runners = [Runner(name, model) for name, model in sound_models(flight).items()]
-    evidence = audit(DATA / flight, Settings(), runners).evidence
+    evidence = audit([as_flight(DATA / flight)], Settings(), runners).evidence
     found = {name: one.residuals.all() for name, one in evidence.items()}
     straight = found['baseline']
     kept = (0.2 + 0.8 * np.exp(-np.arange(30) / 3))[:, None]

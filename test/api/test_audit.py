@@ -172,7 +172,10 @@ def test_probes_and_comparisons_are_results_too(fly, tmp_path):
     assert change.to_dict()['evidence'] == from_folders['evidence']
     assert change.verdict in ('improved', 'repaired')
     change.save(tmp_path / 'change')
-    assert {file.name for file in (tmp_path / 'change').iterdir()} == {'compare.json', 'report.html'}
+    assert {file.name for file in (tmp_path / 'change').iterdir()} == {
+        'compare.json',
+        'report.html',
+    }
     for result in probed, change:
         assert (len(str(result)) > 100, result._repr_html_().startswith('<pre')) == (True, True)
 

@@ -119,7 +119,9 @@ def test_a_model_may_reuse_its_buffer_and_edit_its_query(fly):
 
     flight = wm.Flight.from_arrays(**fly(50))
     for thrifty, plain in (Thrifty(), Lag()), (ThriftyInBatches(), Straight()):
-        ours, theirs = (wm.audit(flight, {'m': one}, {'inject.scale': 0.1}) for one in (thrifty, plain))
+        ours, theirs = (
+            wm.audit(flight, {'m': one}, {'inject.scale': 0.1}) for one in (thrifty, plain)
+        )
         assert ours.scalars()['m/d2'] == pytest.approx(theirs.scalars()['m/d2'])
 
 

@@ -208,5 +208,7 @@ def test_an_interrupt_between_two_renames_does_not_mix_runs(monkeypatch):
 
     monkeypatch.setattr(Path, 'replace', interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_folder(Path('out'), dict.fromkeys('xy', lambda stream: stream.write('new')), force=False)
+        write_folder(
+            Path('out'), dict.fromkeys('xy', lambda stream: stream.write('new')), force=False
+        )
     assert contents('out') == {'x': b'new', 'y': b'new'}

@@ -12,7 +12,7 @@ from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import RESET_COUNT, Inputs
 from wm_diag_ros.diagnosis.assessment import input_problems
 from wm_diag_ros.diagnosis.live import LiveAssessment
-from wm_diag_ros.engine.engine import MAX_MODELS, Engine
+from wm_diag_ros.engine.engine import MAX_MODELS
 from wm_diag_ros.settings.keys import from_keys
 
 

@@ -11,7 +11,6 @@ from support.flights import START, oracle, scored, series, stamps, state
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.diagnosis.live import LiveAssessment
-from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.models.baselines import ConstantVelocity, Hold
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings.keys import from_keys

@@ -30,7 +30,10 @@ def hour():
     rng, time = np.random.default_rng(0), np.arange(ROWS) * SECOND // 50 + 1_234_567
     first, last = 0.01 * rng.random((ROWS, 3)), rng.random((ROWS, 3))
     last[list(PEAKS), 0], first[99_999, 0] = list(PEAKS.values()), 0.5
-    lead, dt = np.tile([SECOND // 50, 30 * SECOND // 50, 30 * SECOND // 50], (ROWS, 1)), np.full(ROWS, 0.02)
+    lead, dt = (
+        np.tile([SECOND // 50, 30 * SECOND // 50, 30 * SECOND // 50], (ROWS, 1)),
+        np.full(ROWS, 0.02),
+    )
     scores = Scores(time, time, time, dt, dt, np.full(ROWS, 30), lead)
     place = 1000 * rng.normal(size=(ROWS, 3))
     vars(scores).update(error_first=first, error_last=last, predicted=place, outcome=place)

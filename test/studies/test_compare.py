@@ -9,6 +9,8 @@ from pytest import approx
 from support import flights
 from support.cli import wm_diag
 from support.data import PX4_FLIGHT
+from wm_diag_ros.api.audit import AuditResult
+from wm_diag_ros.api.parts import Rows
 from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.diagnosis.assessment import assess
 from wm_diag_ros.diagnosis.overview import describe_flight
@@ -16,9 +18,6 @@ from wm_diag_ros.diagnosis.pooling import failed_report, pool
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.pipeline.audit import Audit
-from wm_diag_ros.report.folder import as_json
-from wm_diag_ros.api.audit import AuditResult
-from wm_diag_ros.api.parts import Rows
 from wm_diag_ros.settings.keys import from_keys
 
 STAMPS = flights.stamps(32, rate=50) + 123_456

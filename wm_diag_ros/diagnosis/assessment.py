@@ -77,7 +77,11 @@ def assess_whole(
         result.calibration = check_spread(residuals)
         result.failure_calibration = check_failure_probability(residuals, settings)
         result.best_of_k = best_of_k(residuals)
-    judge(Case(result, evidence, settings, False, judged, state_period, seconds_flown), issues, problems)
+    judge(
+        Case(result, evidence, settings, False, judged, state_period, seconds_flown),
+        issues,
+        problems,
+    )
     return result
 
 
