@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 from long_flights import chases
-from real_flights import LEFT_OUT, TUNING, sound_models, streams
+from real_flights import BRISK, sound_rollouts, streams
 
 from wm_diag_ros.core.arrays import NEVER, SECOND
-from wm_diag_ros.core.inputs import POSITION, Inputs, Predictions
-from wm_diag_ros.core.table import join
-from wm_diag_ros.core.tracks import Follower
+from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.diagnosis.assessment import input_problems
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.live import LiveAssessment
-from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import from_keys
 
+RAISED = ('warn', 'error')
 WITH_TARGET = from_keys({'target.topic': 'target'})
 
 
@@ -38,7 +36,7 @@ def watched(series, batch, settings, tick=0.1, span=None):
 def alarms(ticks, verbose=False):
     count, raised = 0, False
     for _, result, _ in ticks:
-        now_raised = result.level in ('warn', 'error')
+        now_raised = result.level in RAISED
         if now_raised and not raised:
             count += 1
             if verbose:
@@ -47,55 +45,26 @@ def alarms(ticks, verbose=False):
     return count
 
 
-def real_rollouts(flight):
-    series = streams(flight)
-    follower = Follower(Settings())
-    list(follower.feed(Inputs(dict(series)), final=True))
-    track, state, batches = follower.tracks.state, series['state'], {}
-    for name, model in sound_models(flight).items():
-        parts = Runner(name, model).predict(follower.tracks, NEVER // 2)
-        batch = join([part for part in parts if isinstance(part, Predictions)])
-        order = np.argsort(state.stamp)
-        received = state.received[order[state.stamp[order].searchsorted(batch.stamp)]]
-        position = batch.position.mean(axis=1, keepdims=True)
-        batches[name] = Predictions(
-            batch.source, batch.stamp, received, batch.dt, batch.lead, position
-        )
-    straight = batches['baseline']
-    truth = track.interpolate(track.bracket(straight.stamp[:, None] + straight.lead), POSITION)[
-        :, None
-    ]
-    kept = (0.2 + 0.8 * np.exp(-np.arange(30) / 3))[:, None]
-    batches['near-oracle'] = replace(straight, position=truth + kept * (straight.position - truth))
-    return series, batches
-
-
-def on_real_flights(flights, verbose=False):
-    rng, delays, false_alarms, hours = np.random.default_rng(0), [], 0, 0.0
+def on_real_flights(flights):
+    rng, delays = np.random.default_rng(0), []
     for flight in flights:
-        series, batches = real_rollouts(flight)
-        for batch in batches.values():
-            ticks = [
-                (now, result, None) for now, result, _ in watched(series, batch, Settings(), 0.2)
-            ]
-            false_alarms += alarms(ticks, verbose)
+        series = streams(flight)
+        for batch in sound_rollouts(flight, series).values():
+            ticks = watched(series, batch, Settings(), 0.5)
             judged = [now for now, result, _ in ticks if result.d1a and result.d1a.level]
-            hours += 0.2 * len(judged) / 3600
-            for onset in rng.choice(judged[:-40], 4).tolist():
+            for onset in rng.choice(judged[:-16], 4).tolist():
                 direction = rng.normal(size=3)
                 drift = np.outer(np.arange(1, 31), 0.01 * direction / np.linalg.norm(direction))
                 late = (batch.received >= onset)[:, None, None, None]
                 drifting = replace(batch, position=batch.position + late * drift)
                 span = onset - 9 * SECOND, onset + 3 * SECOND
                 shown = watched(series, drifting, Settings(), span=span)
-                rises = (now for now, result, _ in shown if now > onset and result.level == 'warn')
+                rises = (now for now, one, _ in shown if now > onset and one.level in RAISED)
                 delays.append((next(rises, NEVER) - onset) / SECOND)
     return {
         'drifts of 1 cm a step': len(delays),
         '  warned of within 2 s, %': 100 * np.mean(np.array(delays) <= 2),
         '  median delay, s': np.median(delays),
-        'sound models on real flights, hours': hours,
-        '  false alarms in them': false_alarms,
     }
 
 
@@ -128,4 +97,4 @@ def in_simulation(flights, seconds, seed, verbose=False):
 
 
 def measure():
-    return {**on_real_flights(TUNING + LEFT_OUT), **in_simulation(60, 320, seed=1)}
+    return {**on_real_flights(BRISK), **in_simulation(60, 320, seed=1)}

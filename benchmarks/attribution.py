@@ -6,12 +6,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from real_flights import LEFT_OUT, TUNING, residuals
+from real_flights import BRISK, audited, sound_rollouts, streams
 
 from wm_diag_ros.core.frames import enu_from_ned, length
 from wm_diag_ros.core.statistics import MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.diagnosis.onset import attribute_from_onset
 
+TUNING = [one for one in BRISK if one.name.startswith(('velocity_steps', 'flight_m', 'lock', 'B2'))]
+LEFT_OUT = [one for one in BRISK if one not in TUNING]
 FAULTS = ('drift', 'jitter', 'acceleration_bias', 'scale', 'time_offset', 'frame')
 
 
@@ -60,6 +62,19 @@ def trial(rollouts, names, factor, rng):
     return found, misses
 
 
+def residuals(flight):
+    """By model."""
+    series = streams(flight)
+    engine = audited(series, sound_rollouts(flight, series))
+    found = {one.source.model: one.residuals.all() for one in engine.evidence()}
+    velocity = np.gradient(found['near-oracle'].predicted, 0.02, axis=1)
+    for _ in range(4):  # a model's velocity is smooth, where the differences of an estimate are not
+        padded = np.pad(velocity, ((0, 0), (1, 1), (0, 0)), 'edge')
+        velocity = (padded[:, 2:] + padded[:, :-2] + velocity) / 3
+    found['near-oracle'].velocity = velocity
+    return found
+
+
 def measure():
     sets = {'left out': LEFT_OUT, 'tuned on': TUNING}
     return {f'{name}: {k}': v for name, flights in sets.items() for k, v in on(flights).items()}
@@ -86,7 +101,7 @@ def on(flights, verbose=False):
                     rows['runs with a further name, %'].append(bool(found.keys() - set(names)))
                     misses += off
                     if verbose and found.keys() != set(names):
-                        print(factor, flight[-18:], model, names, list(found))
+                        print(factor, flight.name, model, names, list(found))
     figures = {what: 100 * np.mean(values) for what, values in rows.items()}
     clean = len(rows['clean runs given a name, %'])
     return {**figures, 'median error of the size, %': 100 * np.median(misses), 'clean runs': clean}

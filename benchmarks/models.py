@@ -2,7 +2,7 @@
 
 import time
 
-from real_flights import DATA, learned
+from real_flights import DATA, fitted
 
 from wm_diag_ros.api.load import as_flight
 from wm_diag_ros.models.loading import load_model
@@ -39,7 +39,7 @@ class Timed(Runner):
 def measure():
     rows = []
     for _ in range(5):
-        runner, began = Timed(learned()), time.perf_counter()
+        runner, began = Timed(fitted()), time.perf_counter()
         audit([as_flight(DATA / 'px4_sitl/velocity_sines')], Settings(), [runner])
         rows.append((runner.inside, runner.replay, time.perf_counter() - began))
     inside, replay, whole = map(min, zip(*rows, strict=True))

@@ -5,7 +5,7 @@ import sys
 
 from real_flights import DATA
 
-NEED_FLIGHTS = ('small_work', 'breadth', 'models', 'fleet', 'attribution', 'alarms')
+NEED_FLIGHTS = ('small_work', 'breadth', 'models', 'fleet', 'attribution', 'alarms', 'sound_models')
 BENCHMARKS = (
     'audit',
     'small_work',
@@ -20,6 +20,7 @@ BENCHMARKS = (
     'bootstrap',
     'attribution',
     'alarms',
+    'sound_models',
     'compare_coverage',
 )
 

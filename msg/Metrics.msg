@@ -1,4 +1,4 @@
-# One model's diagnostics over the monitor's window, in metres. NaN means no data.
+# One model's diagnostics over the monitor's window. Errors are in metres. NaN means no data.
 
 uint8 OK=0
 uint8 WARN=1
@@ -9,6 +9,10 @@ std_msgs/Header header          # stamp: that of the newest state
 string model
 uint8 conditioning              # as in Prediction
 uint8 level
+
+float64 trust                   # seconds ahead for which 95% of its positions are within tolerance
+float64 trust_baseline
+float64 skill                   # 1 - d2 / d2_baseline
 
 float64 d1a                     # mean one-step position error
 float64 d1a_baseline

@@ -27,7 +27,7 @@ def test_overlapping_rollouts_give_the_audits_figures_and_intervals(fly):
 
 def test_without_a_baseline_there_are_figures_and_no_ok(fly):
     predicted, true, _ = windows(fly(30))
-    result = wm.score(true + [0, 0, 0.3], true, 0.02)
+    result = wm.score(true + np.array([0, 0, 0.3]), true, 0.02)
     assert (result.level, result.scalars()['model/d2']) == ('stale', approx(0.3))
     assert wm.score(predicted, true, 0.02, settings={'limits.d2.error': 0.01}).level == 'error'
 

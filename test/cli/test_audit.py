@@ -22,7 +22,7 @@ def bags(tmp_path_factory):
     elsewhere.received = STARTS
     topics = {
         'sound': messages.predictions(STARTS, model=NASTY),
-        'drifting': messages.predictions(STARTS, climb=0.02),
+        'drifting': messages.predictions(STARTS, climb=0.007),
         'broken': broken,
         'elsewhere': elsewhere,
         'short': messages.predictions(STARTS[:10]),
@@ -38,9 +38,9 @@ def bags(tmp_path_factory):
     ('bag', 'arguments', 'code', 'words'),
     [
         ('sound', [], 0, 'OK'),
-        ('drifting', [], 0, 'D2: 0.6 m is over'),
+        ('drifting', [], 0, 'D2: it is 0.21 m, against'),
         ('drifting', ['--fail-on', 'warn'], 1, 'WARN'),
-        ('drifting', ['--set', 'limits.d2.error=0.5'], 1, 'limits.d2.error'),
+        ('drifting', ['--set', 'limits.d2.error=0.2'], 1, 'limits.d2.error'),
         ('broken', [], 1, '1 of 70 predictions hold NaN or inf'),
         ('elsewhere', [], 1, '1000.000 s behind'),
         ('short', ['--fail-on', 'warn'], 1, 'only 1.0 s are scored'),
@@ -64,16 +64,24 @@ def test_a_missing_recording_is_an_error_with_its_name(tmp_path):
     assert (done.code, done.out, 'nowhere' in done.err) == (2, '', True)
 
 
-def test_a_limit_replaces_the_default_rule(bags):
+def test_a_limit_adds_to_the_rules_and_only_rules_off_takes_one_away(bags):
     limits = {f'limits.{name}.warn': 1 for name in ('d1a', 'd2', 'd4')}
-    assert audit(bags['drifting'], settings=limits)['level'] == 'ok'
+    assert audit(bags['drifting'], settings=limits)['level'] == 'warn'
+    off = 'd1a,d2,d4,position,bias'
+    report = audit(bags['drifting'], settings={'rules.off': off})
+    assert (report['level'], report['models']['m']['d2']['level']) == ('ok', None)
+    assert 'switched off: d1a, d2' in ' '.join(report['models']['m']['notes'])
+    assert "nearest is 'bias'" in wm_diag('audit', bags['sound'], '--set', 'rules.off=bais').err
 
 
-def test_one_step_errors_are_not_judged_on_a_slow_state(tmp_path):
+def test_a_slow_state_widens_the_bound_of_the_first_step_and_does_not_remove_it(tmp_path):
     bag = write_bag(tmp_path / 'bag', {'/odom': messages.odometry(STAMPS[::5])})
-    result = audit(bag, '--model', 'hold')['models']['hold']
-    assert (result['d1a']['level'], result['d2']['level']) == (None, 'warn')
-    assert 'limited by sampling' in result['d1a']['note']
+    small, large = (
+        audit(bag, '--model', 'constant-velocity', settings={'inject.drift': size})['models']
+        for size in (0.007, 0.05)
+    )
+    assert [one['constant-velocity']['d1a']['level'] for one in (small, large)] == ['ok', 'warn']
+    assert 'limited by sampling' in small['constant-velocity']['d1a']['note']
 
 
 def test_faults_wrap_any_model(bags):

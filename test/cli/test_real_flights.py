@@ -23,7 +23,7 @@ def test_px4_flights_match_a_separate_calculation(flight, hold, constant_velocit
     assert models['hold']['d2']['value'] == approx(hold, rel=0.02)
     assert models['constant-velocity']['d2']['value'] == approx(constant_velocity, rel=0.02)
     assert models['hold']['d2']['baseline'] == approx(models['constant-velocity']['d2']['value'])
-    assert (models['hold']['level'], models['constant-velocity']['level']) == ('warn', 'ok')
+    assert (models['hold']['level'], models['constant-velocity']['level']) == ('error', 'ok')
     assert report['flight']['break_counts'] == breaks
 
 

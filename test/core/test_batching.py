@@ -85,7 +85,7 @@ def troubled_flight(rng):
     return from_keys(keys), streams, batches
 
 
-def outcome(chosen, streams, batches, cuts):
+def outcome(chosen, streams, batches, cuts, *, with_levels=True):
     runners = [Runner('noisy', Jitter(ConstantVelocity(0.02), 0.01)), Runner('obeys', Obedient())]
     engine = Engine(chosen, runners)
     for start, end in zip([-(2**62), *cuts], [*cuts, 2**62], strict=True):
@@ -98,9 +98,11 @@ def outcome(chosen, streams, batches, cuts):
     engine.feed(Inputs(), final=True)
     found = flights.results(engine)
     for result in found.values():
-        # These are about the arrival itself.
         result.age = 0
-        result.problems = [one for one in result.problems if 'arrive' not in one.text]
+        if not with_levels:  # a prediction counts in the window in which it arrives
+            result.level, result.problems, result.alarms, result.notes = 'ok', [], [], []
+            for one in result.metrics.values():
+                one.level, one.note, one.since = None, '', None
     breaks = sorted(engine.log.breaks.latest, key=lambda one: (one.time, one.stream))
     return dict(_leaves(plain([found, describe_flight(engine), breaks])))
 
@@ -133,12 +135,16 @@ def test_results_depend_neither_on_batching_nor_on_how_topics_interleave(seed):
     chosen, streams, batches = troubled_flight(rng)
     expected = outcome(chosen, streams, batches, [])
     assert expected["(0, 'm', 'd2', 'n')"] > 50
+    assert differences(outcome(chosen, streams, batches, random_cuts(rng)), expected) == {}
+
+    expected = outcome(chosen, streams, batches, [], with_levels=False)
 
     # The state's own gaps use up part of the wait.
     for table in [*batches, *(streams[name] for name in streams if name != 'state')]:
         delay = rng.integers(-WAIT // 2, WAIT // 2) + rng.integers(0, WAIT // 20, len(table))
         table.received = np.maximum.accumulate(table.received + delay)
-    assert differences(outcome(chosen, streams, batches, random_cuts(rng)), expected) == {}
+    found = outcome(chosen, streams, batches, random_cuts(rng), with_levels=False)
+    assert differences(found, expected) == {}
 
 
 @settings(max_examples=10)

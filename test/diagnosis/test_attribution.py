@@ -41,7 +41,7 @@ def test_faults_are_named_and_sized_on_top_of_a_real_residual(faults):
     assert {finding['since'] for finding in found.values()} == {None}
     for name in faults:
         assert found[name]['size'] - (name == 'scale') == approx(abs(SIZES[name]), rel=0.3)
-    shares = [finding['share'] for finding in found.values()]
+    shares = [finding['share'] or 0 for finding in found.values()]
     assert shares == sorted(shares, reverse=True)
 
 
@@ -78,7 +78,7 @@ def test_a_late_fault_is_dated_sized_rightly_and_raises_the_level():
         approx(0.004),
         approx(32, abs=0.1),
     )
-    assert (result.d1a.level, result.level) == ('ok', 'warn')
+    assert (result.level, result.alarms[0].start) == ('warn', approx(32.5, abs=0.3))
 
 
 def test_with_a_realistic_detector_forgetting_is_named_and_a_sound_tracker_is_not():
@@ -93,7 +93,7 @@ def test_with_a_realistic_detector_forgetting_is_named_and_a_sound_tracker_is_no
     assert (found['sound'].d3.n, found['sound'].d3.level, found['sound'].findings) == (5, 'ok', [])
     forget = next(one for one in found['forgets'].findings if one.fault == 'forget')
     assert (found['forgets'].d3.level, forget.family, forget.size) == (
-        'warn',
+        'error',
         'representation',
         approx(1),
     )

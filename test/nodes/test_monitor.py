@@ -141,10 +141,12 @@ def test_several_models_on_simulated_time_and_a_fault_injected_while_they_run(gr
     occlusions = graph.collect(Reacquisition, 'monitor/reacquisition')
     clock = graph.collect(Clock, '/clock')
 
-    graph.status('monitor: hold D2', 'warn')
+    graph.status('monitor: hold D2', 'error')
     graph.status('monitor: 2nd try D3', 'ok')
     graph.status('monitor: 2nd try model', 'ok')
     assert metrics[-1].d2 == approx(metrics[-1].d2_baseline)
+    assert (metrics[-1].skill, metrics[-1].trust) == approx((0, metrics[-1].trust_baseline))
+    assert metrics[-1].trust > 0.2
     assert metrics[-1].header.stamp.sec == approx(clock[-1].clock.sec, abs=1)
     graph.wait(lambda: {one.model for one in occlusions} == {'hold', '2nd try'})
     held = next(one for one in occlusions if one.model == 'hold')

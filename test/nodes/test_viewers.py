@@ -49,7 +49,7 @@ def test_details_hold_the_fault_its_limits_and_its_curve(graph):
     assert (message.inputs_level, model.level) == (Metrics.OK, Metrics.WARN)
     assert model.findings[0].fault == 'drift'
     d2 = next(one for one in model.readings if one.name == 'd2')
-    assert (d2.warn, d2.error) == approx((2 * d2.baseline + 0.1, 5), rel=0.3)
+    assert (d2.warn, d2.error) == approx((1.7 * d2.baseline + 0.11, 5), rel=0.3)
     assert (model.lead[0], model.lead[-1]) == approx((0.02, 0.6))
     assert (model.error_mean[0], model.error_mean[-1]) == approx((0.01, 0.3), rel=0.25)
     assert model.baseline_mean[0] < 0.002

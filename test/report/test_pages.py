@@ -13,7 +13,7 @@ from support.messages import Topic, header, write_bag
 from support.pages import NASTY
 from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.report.html import files
-from wm_diag_ros.studies import fault_matrix, reference_table
+from wm_diag_ros.studies import fault_matrix, reference_table, selftest
 
 TARGET = {'target.topic': '/target'}
 
@@ -81,7 +81,7 @@ def assert_name_is_text(page):
 def test_an_audit_is_drawn_offline_zooms_and_keeps_names_as_text(audited, opened):
     out, report = audited
     page = opened(out / 'report.html')
-    assert drawn(page) == 2 + 2 * 5
+    assert drawn(page) == 2 + 2 * (5 + 4)
     assert page.locator('h2').all_inner_texts()[:2] == ['Verdict', 'Diagnostics']
     assert_name_is_text(page)
     curves = page.locator('.plot').first
@@ -119,7 +119,7 @@ def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
     assert f'Evidence: {result["findings"][0]["evidence"]}' in text
     assert f'Spread: {result["calibration"]["verdict"]}:' in text
     assert 'a lost target in 25.0% of' in text
-    assert 'WARN D2: ' in text
+    assert 'ERROR D2: ' in text
     assert f'{result["coverage"]["unscored"]["break"]} break the state breaks' in text
     assert 'differ from their defaults. target.topic "/target" All' in text
 
@@ -201,8 +201,8 @@ def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened,
     seen = {'d1a': False, 'd2': True, 'wall': False}
     matrix = [fault_matrix.MatrixRow('scale', 0.3, seen, {'d1a': 0, 'd2': 1}, ['scale'], True)]
     # Working them out takes seconds, and is tested elsewhere.
-    monkeypatch.setattr(reference_table, 'reference_table', lambda *_: rows)
-    monkeypatch.setattr(fault_matrix, 'fault_matrix', lambda *_: matrix)
+    monkeypatch.setattr(selftest, 'reference_table', lambda *_: rows)
+    monkeypatch.setattr(selftest, 'fault_matrix', lambda *_: matrix)
     assert wm_diag('selftest', '--out', tmp_path).code == 1
     page = opened(tmp_path / 'report.html')
     assert 'ERROR' in page.inner_text('.verdict')

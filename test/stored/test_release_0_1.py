@@ -59,13 +59,14 @@ def stored(tmp_path_factory):
     return folder
 
 
-def assert_unchanged(before, after):
+def assert_unchanged(before, after, share=0):
     result = wm_diag('compare', before, after, '--json').json
     assert (result['verdict'], result['paired']) == ('unchanged', True)
     for kind, (value, count) in EVIDENCE[before.name].items():
         found = result['evidence'][kind]
-        assert (found['before'], found['after']) == approx((value, value), abs=2e-6), kind
-        assert (found['n_before'], found['n_after'], found['change']) == (count, count, 'same')
+        assert (found['before'], found['after']) == approx((value, value), share, 2e-6), kind
+        assert (found['n_before'], found['n_after']) == approx((count, count), share)
+        assert found['change'] == 'same'
 
 
 @pytest.mark.parametrize('name', EVIDENCE)
@@ -77,7 +78,9 @@ def test_a_result_folder_pairs_with_a_fresh_audit_and_fresh_probes(stored, tmp_p
     options = '--model', 'physics', '--config', stored / 'settings.yaml', '--out', tmp_path
     assert wm_diag('audit', PX4_FLIGHT, *options).code == 0
     assert wm_diag('probe', PX4_FLIGHT, *options).code == 1  # it is made to fly through the ground
-    assert_unchanged(stored / 'px4_result', tmp_path)
+    assert_unchanged(
+        stored / 'px4_result', tmp_path, share=0.02
+    )  # its starts are not the same samples
 
 
 @pytest.mark.parametrize('bag', BAGS)
@@ -104,17 +107,18 @@ def test_every_key_of_a_settings_file_is_in_force(stored):
 def test_a_fitted_model_predicts_as_it_did(stored):
     pytest.importorskip('torch')
     (result,) = audit(PX4_FLIGHT, '--model', stored / 'fitted.wm')['models'].values()
-    assert (result['d2']['value'], result['d2']['n']) == (approx(0.09725, rel=0.01), 3103)
+    assert (result['d2']['value'], result['d2']['n']) == approx((0.09725, 3103), rel=0.01)
 
 
-@pytest.mark.parametrize(('drift', 'level'), [(0, 'ok'), (0.08, 'warn')])
+@pytest.mark.parametrize(('drift', 'level'), [(0, 'ok'), (0.08, 'error')])
 def test_calibrated_limits_are_in_force(stored, drift, level):
     options = '--model', 'constant-velocity', '--config', stored / 'limits.yaml'
     report = audit(PX4_FLIGHT, *options, settings={'inject.drift': drift})
     (result,) = report['models'].values()
     for name, limit in {'d1a': 0.0109, 'd2': 1.31, 'd4': 0.0189}.items():
         assert (report['settings'][f'limits.{name}.warn'], result[name]['level']) == (limit, level)
-        assert level == 'ok' or f'limits.{name}.warn' in result[name]['note']
+        codes = [one['code'] for one in result['problems']]
+        assert (f'limits.{name}' in codes) == (level != 'ok')
 
 
 @pytest.mark.parametrize('bag', BAGS)

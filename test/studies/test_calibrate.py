@@ -38,7 +38,17 @@ def test_the_audit_takes_the_file(tmp_path):
     assert 0.3 < load_settings(file).limits.d2.warn < 2
     assert audit(PX4_FLIGHT, *MODEL, '--config', file)['level'] == 'ok'
     spoiled = audit(PX4_FLIGHT, *MODEL, '--config', file, settings={'inject.drift': 0.08})
-    assert 'limits.d2.warn' in spoiled['models'][MODEL[1]]['d2']['note']
+    assert 'limits.d2' in [one['code'] for one in spoiled['models'][MODEL[1]]['problems']]
+
+
+def test_it_can_only_make_the_product_stricter(tmp_path):
+    file = written(tmp_path, '--set', 'limits.d4.warn=0.015')
+    assert load_settings(file).limits.d4.warn == 0.015
+    assert audit(PX4_FLIGHT, '--model', 'hold', '--config', file)['level'] == 'error'
+    assert (
+        audit(PX4_FLIGHT, *MODEL, '--config', file, settings={'inject.drift': 0.01})['level']
+        != 'ok'
+    )
 
 
 def test_limits_from_two_flights_pass_a_third(tmp_path):

@@ -22,7 +22,7 @@ from wm_diag_ros.settings.keys import from_keys
 
 STAMPS = flights.stamps(32, rate=50) + 123_456
 STARTS = STAMPS[:-50:5]
-GOOD = {'climb': 0.001}
+GOOD = {'climb': 0.0}
 
 
 def model(climb=0.01, target_off=0.5, spikes=0.0, nan=False, late=0.0, rows=slice(None), **others):
@@ -74,10 +74,13 @@ def compare(tmp_path):
     [
         ({}, 'unchanged', 'nothing differs'),
         ({'climb': 0.01 + 1e-8}, 'unchanged', 'nothing differs'),
-        ({**GOOD, 'name': 'renamed'}, 'repaired', 'D2'),
-        ({'late': -0.1}, 'improved', 'two kinds'),
+        ({**GOOD, 'target_off': 0, 'name': 'renamed'}, 'repaired', 'D2'),
+        ({'climb': 0.007}, 'improved', 'the fault is not gone: drift'),
+        ({'climb': 0.0102}, 'unchanged', 'an amount that matters'),
+        ({'late': -0.02}, 'improved', 'two kinds'),
+        ({'late': -0.15}, 'mixed', 'worse: the rule'),
         ({'climb': 0.02}, 'regressed', 'worse: D1a'),
-        ({'target_off': 0.1, 'spikes': 0.05}, 'mixed', 'D3; worse: D1a, D4'),
+        ({'target_off': 0.1, 'spikes': 0.05}, 'mixed', 'worse: D1a, D4'),
         ({**GOOD, 'nan': True}, 'regressed', '1 predictions hold NaN'),
         ({**GOOD, 'rows': slice(200)}, 'regressed', 'part of its coverage'),
         ({**GOOD, 'target_off': None}, 'regressed', 'D3 0%'),
@@ -93,10 +96,10 @@ def test_verdicts(compare, change, verdict, words):
 
 
 def test_differences_are_those_of_the_audits(compare, tmp_path):
-    after = audited(model(target_off=0.2, **GOOD))
+    after = audited(model(target_off=0.1, **GOOD))
     result = compare([audited(model())], [after], '--out', tmp_path / 'out').json
     differences = {kind: one['difference'] for kind, one in result['evidence'].items()}
-    assert differences == approx({'one_step': -0.009, 'd2': -0.27, 'd3': -0.3}, abs=1e-3)
+    assert differences == approx({'one_step': -0.01, 'd2': -0.3, 'd3': -0.4}, abs=1e-3)
     assert (result['paired'], result['reference']['moved']) == (True, False)
     assert json.loads((tmp_path / 'out/compare.json').read_text()) == result
     assert 'REPAIRED' in wm_diag('compare', tmp_path / 'a', tmp_path / 'b').out
@@ -140,7 +143,7 @@ def test_an_easier_flight_is_no_repair(compare):
     ],
 )
 def test_several_models(compare, other, arguments, verdict, reference):
-    after = audited(model(**GOOD), model(**{'name': 'r', **other}))
+    after = audited(model(target_off=0, **GOOD), model(**{'name': 'r', **other}))
     result = compare([audited(model(), model(name='r'))], [after], *arguments).json
     assert (result['verdict'], (result['reference'] or {}).get('model')) == (verdict, reference)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -13,16 +13,19 @@ from wm_diag_ros.api.load import FlightLike, as_flights, as_models, settings_for
 from wm_diag_ros.api.parts import Auditor, Part, Rows
 from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.diagnosis.pooling import failed_report, pool
+from wm_diag_ros.diagnosis.ranking import Paired, standings
 from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.audit import Progress
 from wm_diag_ros.pipeline.fleet import Failure, Finished, attempt
 from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.report import predictions
-from wm_diag_ros.report.folder import Writer
+from wm_diag_ros.report.folder import Writer, check_file, write_folder
+from wm_diag_ros.report.ranking_table import form_of
 from wm_diag_ros.report.result import Result
 from wm_diag_ros.report.spool import Spool
 from wm_diag_ros.settings.given import Given
+from wm_diag_ros.settings.schema import Regimes
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -37,11 +40,19 @@ class AuditResult(Result):
     page = 'audit'
 
     def __init__(
-        self, report: Report, rows: Sequence[Rows] | None, flights: Sequence[Flight] = ()
+        self,
+        report: Report,
+        rows: Sequence[Rows] | None,
+        flights: Sequence[Flight] = (),
+        pairs: Sequence[Mapping[str, Paired]] = (),
     ) -> None:
         super().__init__(report, [one.path for one in flights if one.path])
         self.report = report
         self._rows = rows
+        self._standings = standings(report, pairs)
+        if len(report.models) > 1:
+            report.standings = self._standings
+            report.ranking = [one.model for one in self._standings]
 
     @property
     def level(self) -> Level:
@@ -64,6 +75,13 @@ class AuditResult(Result):
     def to_frame(self) -> Any:
         """A pandas table with a row for each scored prediction, as in `predictions.csv`."""
         return predictions.as_frame(self._tables())
+
+    def save_table(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Writes the ranking as `.md`, `.tex` or `.csv`. `force` replaces a file that is there."""
+        file = Path(file)
+        text = form_of(file)(self._standings)
+        check_file(file, self._recordings, force=force)
+        write_folder(file.parent, {file.name: lambda stream: stream.write(text)}, force=force)
 
     def show(self, console: Console) -> None:
         """Prints it on this rich console."""
@@ -98,6 +116,7 @@ def audit(
     model: Any = None,
     settings: Given = None,
     *,
+    by: str | Iterable[str] = (),
     jobs: int | None = None,
     cluster: str | None = None,
     keep_rows: bool = True,
@@ -112,6 +131,7 @@ def audit(
         model: A model, the text of `--model`, or a list or dictionary of them by name. Without
             one, the predictions in the recording are scored.
         settings: Dotted keys or nested dictionaries, as in `{'horizon': 50}`, or a file's path.
+        by: Further signals to split the error by, beside speed, acceleration, tilt and height.
         jobs: Audit a list in so many worker processes. The models must then pickle.
         cluster: Audit on the workers of the Dask scheduler at this address.
         keep_rows: False saves time and memory, but leaves out `to_frame` and `save`.
@@ -126,6 +146,8 @@ def audit(
     """
     flights, models = as_flights(flight), as_models(model)
     chosen = settings_for(flights, settings)
+    by = (*chosen.regimes.by, *([by] if isinstance(by, str) else by))
+    chosen = replace(chosen, regimes=Regimes(tuple(dict.fromkeys(by))))
     if jobs and cluster is not None:
         raise InputError('--cluster uses all the workers of the cluster. Leave out --jobs.')
     if not models and any(vars(chosen.inject).values()):
@@ -134,19 +156,23 @@ def audit(
     if cluster is None and not flights[1:]:
         part = auditor(flights, progress)
         assert part
-        return AuditResult(part.report, [part.rows] if keep_rows else None, flights)
+        return AuditResult(part.report, [part.rows] if keep_rows else None, flights, [part.paired])
 
     reports: dict[int, Report] = {}
+    pairs = {}
     spool = Spool(Path(scratch) if scratch else None, Rows())
     for done, (index, name, found) in enumerate(_parts(auditor, flights, jobs, cluster), 1):
         reports[index] = found.report if isinstance(found, Part) else failed_report(name, found[0])
-        if keep_rows and isinstance(found, Part):
+        if isinstance(found, Part):
+            pairs[index] = found.paired
             spool.put(index, found.rows)
         if progress:
             progress(done, len(flights))
     spool.order = sorted(reports)
     report = _joined([reports[index] for index in spool.order])
-    return AuditResult(report, spool if keep_rows else None, flights)
+    return AuditResult(
+        report, spool if keep_rows else None, flights, [pairs[i] for i in sorted(pairs)]
+    )
 
 
 def _parts(

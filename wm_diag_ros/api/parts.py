@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from wm_diag_ros.diagnosis.ranking import Paired, paired
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.models.process import leaving_no_trace
 from wm_diag_ros.models.runner import make_runners
@@ -33,6 +34,7 @@ class Part(NamedTuple):
 
     report: Report
     rows: Rows = Rows()
+    paired: Mapping[str, Paired] = {}
 
 
 @dataclass
@@ -48,15 +50,21 @@ class Auditor:
     def __call__(self, flights: Sequence[Flight], progress: Progress | None = None) -> Part | None:
         """None for a recording of under `shortest` seconds, which is left for the pool."""
         with leaving_no_trace(self.models.values()):
+            runners = make_runners(self.models, self.settings)
             try:
                 done = audit(
                     flights,
                     self.settings,
-                    make_runners(self.models, self.settings),
+                    runners,
                     keep_outcomes=self.keep_rows,
                     progress=progress,
                     shortest=self.shortest,
                 )
             except TooShortError:
                 return None
-        return Part(done.report, Rows.of(done, self.recordings) if self.keep_rows else Rows())
+        pairs = paired(done.report.models, done.evidence)
+        for one in runners:
+            if (name := one.source.model) in pairs:
+                pairs[name] = pairs[name]._replace(rollouts=one.rollouts, seconds=one.seconds)
+        rows = Rows.of(done, self.recordings) if self.keep_rows else Rows()
+        return Part(done.report, rows, pairs)

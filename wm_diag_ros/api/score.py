@@ -12,7 +12,8 @@ from wm_diag_ros.api.load import settings_for
 from wm_diag_ros.api.parts import Rows
 from wm_diag_ros.core.arrays import SECOND, Floats, Ints, nanoseconds
 from wm_diag_ros.core.inputs import Predictions, Source, even_leads, states
-from wm_diag_ros.diagnosis.assessment import assess_whole, missing
+from wm_diag_ros.diagnosis.assessment import assess_whole, check_rules_off, missing
+from wm_diag_ros.diagnosis.ranking import paired
 from wm_diag_ros.diagnosis.result import FlightResult, Report
 from wm_diag_ros.engine.evidence import Evidence, EvidenceStore
 from wm_diag_ros.engine.matching import Matched, Rollouts
@@ -84,7 +85,9 @@ def score(
     unscored = +Counter({reason: int(rows.sum()) for reason, rows in refused.items()})
     found = store.scores(), unscored, unscored
     evidence = Evidence(source, dt, *found, curves=store.curves(0), residuals=store.residuals)
-    models = {name: assess_whole(evidence, chosen, dt, 0.0, [], in_order=False)}
+    evidence.in_order = bool((np.diff(time) < steps * nanoseconds(dt)).any())
+    check_rules_off(chosen)
+    models = {name: assess_whole(evidence, chosen, dt, 0.0, [])}
     report = Report(
         recording='arrays',
         level=models[name].level,
@@ -93,7 +96,8 @@ def score(
         flight=FlightResult(time[-1] / SECOND + steps * dt, None, dt, {}, {}, {}, 0, 0, None),
         settings=to_keys(chosen),
     )
-    return AuditResult(report, [Rows.of(Audit(report, {name: evidence}))])
+    done = Audit(report, {name: evidence})
+    return AuditResult(report, [Rows.of(done)], pairs=[paired(models, done.evidence)])
 
 
 def _array(name: str, given: Any, *shapes: tuple[int | None, ...]) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -66,37 +67,43 @@ class Bootstrap:
         index = np.cumsum(np.diff(block, prepend=block[:1]) != 0)
         found = int(index[-1]) + 1 if len(index) else 0
         self.blocks = min(found, _MAX_BLOCKS)
-        self._index = index * self.blocks // max(found, 1)
-        draws = np.random.default_rng(0).integers(self.blocks or 1, size=(_REPLICATES, self.blocks))
-        draws += self.blocks * np.arange(_REPLICATES)[:, None]
-        weights = np.bincount(draws.ravel(), minlength=draws.size)
-        self._weights = weights.reshape(draws.shape).astype(np.float64)
-        self._sizes = self._weights @ np.bincount(self._index, minlength=self.blocks)
+        self.block = index * self.blocks // max(found, 1)
+        """The block of each row, from 0."""
+        self.weights = _weights(self.blocks)
+        """(replicates, blocks): how often each is drawn."""
+        self._sizes = self.weights @ np.bincount(self.block, minlength=self.blocks)
 
     def replicates(self, summary: Callable[[Floats], float], values: Floats) -> Floats:
         """Of any summary. The mean and the P95 have quick ways of their own."""
         if summary in (mean, p95):
             return self.means(values) if summary is mean else self.p95s(values)
-        drawn = self._weights[: _REPLICATES // 5].astype(np.int64)
-        return np.array([summary(values.repeat(times[self._index])) for times in drawn])
+        drawn = self.weights[: _REPLICATES // 5].astype(np.int64)
+        return np.array([summary(values.repeat(times[self.block])) for times in drawn])
 
     def means(self, values: Floats) -> Floats:
         """The mean of each replicate."""
-        replicates: Floats = self._weights @ np.bincount(self._index, values, self.blocks)
+        replicates: Floats = self.weights @ np.bincount(self.block, values, self.blocks)
         return replicates / self._sizes
 
     def p95s(self, values: Floats) -> Floats:
         """Read off each replicate's distribution function, on a grid that is fine in the tail."""
         grid = np.sort(values)[np.rint(_GRID * (len(values) - 1)).astype(np.int64)]
-        cell = self._index * len(grid) + grid.searchsorted(values)
+        cell = self.block * len(grid) + grid.searchsorted(values)
         counts = np.bincount(cell, minlength=self.blocks * len(grid)).reshape(self.blocks, -1)
-        below = self._weights @ counts.cumsum(axis=1).astype(np.float64)
+        below = self.weights @ counts.cumsum(axis=1).astype(np.float64)
         replicates: Floats = grid[(below >= 0.95 * self._sizes[:, None]).argmax(axis=1)]
         return replicates
 
     @property
     def is_usable(self) -> bool:
         return self.blocks >= _MIN_BLOCKS
+
+
+@lru_cache(maxsize=4)
+def _weights(blocks: int) -> Floats:
+    draws = np.random.default_rng(0).integers(blocks or 1, size=(_REPLICATES, blocks))
+    draws += blocks * np.arange(_REPLICATES)[:, None]
+    return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)
 
 
 def distinct(rising: Ints) -> int:

@@ -13,12 +13,12 @@ from wm_diag_ros.diagnosis.rules.coverage import seconds_to_judge
 from wm_diag_ros.diagnosis.rules.errors import QUICK_RULES, RULES, Rule
 from wm_diag_ros.diagnosis.windows import Check, Windows
 from wm_diag_ros.engine.evidence import Evidence
-from wm_diag_ros.engine.metrics import FIRST, LAST
+from wm_diag_ros.engine.metrics import END, FIRST, LAST
 from wm_diag_ros.settings import Settings
 
 HOLD = 3 * SECOND
 """An alarm rises at once, and falls after this long without a cause."""
-_QUICK, _QUICK_STRIDE = SECOND, SECOND // 5
+_QUICK, _QUICK_STRIDE = SECOND // 2, SECOND // 10
 LOOKS_A_WINDOW, _MOST_LOOKS = 10, 100
 
 
@@ -38,8 +38,9 @@ class Alarm:
 
 
 def checks(windows: Windows, rules: Iterable[Rule] = RULES) -> Iterator[Check]:
-    """What the rules find in these windows."""
-    return (check for rule in rules for check in rule(windows))
+    """What the rules find in these windows, but for those that are switched off."""
+    off = windows.settings.rules.off
+    return (check for rule in rules for check in rule(windows) if check.code not in off)
 
 
 def stride(settings: Settings) -> int:
@@ -60,10 +61,6 @@ class AlarmLog:
         self._open: dict[str, Alarm] = {}
         self._until = -NEVER
 
-    def is_due(self, settings: Settings, now: int) -> bool:
-        """Whether the next `advance` will look at a whole window."""
-        return now // stride(settings) > self._until // stride(settings)
-
     def advance(
         self, evidence: Evidence, settings: Settings, state_period: float, now: int
     ) -> None:
@@ -78,11 +75,13 @@ class AlarmLog:
         ):
             if now // step == since // step:
                 continue
-            ends = _ends(evidence, (FIRST, LAST) if rules is RULES else (FIRST,), step, since, now)
+            ends = _ends(
+                evidence, (FIRST, LAST, END) if rules is RULES else (FIRST,), step, since, now
+            )
             if not len(ends):
                 continue
             windows = Windows(evidence, settings, state_period, ends, length)
-            enough = windows.seconds >= needed
+            enough = windows.evidence_seconds >= needed
             if rules is RULES:
                 self.judged, self.bounds = bool(enough[-1]), {}
             for check in checks(windows, rules):
@@ -104,7 +103,7 @@ class AlarmLog:
             if alarm is None or alarm.end <= start:
                 alarm = self._open[check.code] = Alarm(start, issue)
                 self.alarms.append(alarm)
-            alarm.worst = max(alarm.worst, issue, key=_badness)
+            alarm.worst = max(alarm.worst, issue, key=badness)
             for level in np.unique(levels[spell]).tolist():
                 last = spell[levels[spell] == level][-1:]
                 latest = issue if len(spell) == 1 else check.issue(last)
@@ -115,12 +114,13 @@ class AlarmLog:
         issues = []
         for alarm in self.alarms:
             if standing := [one for time, one in alarm.latest.values() if now < time + HOLD]:
-                issues.append(replace(max(standing, key=_badness), when=alarm.start / SECOND))
+                issues.append(replace(max(standing, key=badness), when=alarm.start / SECOND))
         return issues
 
 
-def _badness(issue: Issue) -> tuple[int, float]:
-    return SEVERITY[issue.level], issue.value - issue.bound
+def badness(issue: Issue) -> tuple[int, float]:
+    """For finding the worst of several breaches."""
+    return SEVERITY[issue.level], issue.value / max(issue.bound, 1e-9)
 
 
 def _ends(evidence: Evidence, steps: Iterable[int], stride: int, since: int, now: int) -> Ints:

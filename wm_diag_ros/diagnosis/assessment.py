@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import difflib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
-from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.diagnosis.alarms import checks
+import numpy as np
+
+from wm_diag_ros.core.arrays import NEVER, SECOND
+from wm_diag_ros.diagnosis import regimes
+from wm_diag_ros.diagnosis.alarms import AlarmLog, badness, checks
 from wm_diag_ros.diagnosis.attribution import Attribution
+from wm_diag_ros.diagnosis.findings import Kind, fitted_to
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.issues import SEVERITY, Issue, worst
 from wm_diag_ros.diagnosis.onset import attribute_from_onset
 from wm_diag_ros.diagnosis.physics import check_physics
-from wm_diag_ros.diagnosis.result import ModelResult, Problem
+from wm_diag_ros.diagnosis.result import AlarmResult, ModelResult, Problem
 from wm_diag_ros.diagnosis.rules import coverage, errors, inputs
 from wm_diag_ros.diagnosis.rules.coverage import Case, seconds_to_judge
-from wm_diag_ros.diagnosis.summary import summarise
+from wm_diag_ros.diagnosis.summary import add_verdict, summarise
 from wm_diag_ros.diagnosis.uncertainty import best_of_k, check_failure_probability, check_spread
 from wm_diag_ros.diagnosis.windows import Windows
-from wm_diag_ros.diagnosis.wording import as_problem, sentence
+from wm_diag_ros.diagnosis.wording import all_codes, as_problem, explain, sentence
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.engine.evidence import Evidence
-from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.metrics import END, FIRST, METRICS
+from wm_diag_ros.errors import InputError
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Require
+
+_START = attrgetter('start', 'code')
 
 
 class Assessed(NamedTuple):
@@ -36,7 +46,8 @@ class Assessed(NamedTuple):
 
 def input_problems(engine: Engine) -> list[Problem]:
     """What is wrong with the flight's own signals."""
-    return [as_problem(issue) for rule in inputs.RULES for issue in rule(engine)]
+    issues = (issue for rule in inputs.RULES for issue in rule(engine))
+    return [as_problem(one) for one in issues if one.code not in engine.settings.rules.off]
 
 
 def assess(engine: Engine, problems: Sequence[Problem] = ()) -> dict[str, Assessed]:
@@ -51,70 +62,125 @@ def assess(engine: Engine, problems: Sequence[Problem] = ()) -> dict[str, Assess
     }
 
 
+def check_rules_off(settings: Settings) -> None:
+    """A mistyped code would leave its rule on, and the user none the wiser."""
+    for code in set(settings.rules.off) - set(codes := all_codes()):
+        nearest = difflib.get_close_matches(code, codes, n=1, cutoff=0)[0]
+        raise InputError(f"rules.off names '{code}', which is no rule. The nearest is '{nearest}'.")
+
+
 def assess_whole(
     evidence: Evidence,
     settings: Settings,
     state_period: float,
     seconds_flown: float,
     problems: Sequence[Problem],
-    *,
-    in_order: bool = True,
 ) -> ModelResult:
     """Judges all of one model's evidence, and looks for the causes of its errors."""
-    result = summarise(evidence)
+    result, issues = summarise(evidence), []
     judged = result.seconds_scored >= seconds_to_judge(settings)
-    issues = []
-    if result.coverage.scored:
+    blameless = any(one.spoils_models for one in problems)
+    add_verdict(result, evidence, settings.bearable, whole=True)
+    if result.coverage.scored and not blameless:
         whole = Windows(evidence, settings, state_period)
         found = checks(whole) if judged else checks(whole, [errors.limits])
         issues = [check.issue([0]) for check in found if check.levels().any()]
-        result.findings, cannot_tell = name_faults(evidence)
+        issues += _slide(result, evidence, settings, state_period, issues)
+        result.regimes, result.weak_spots = regimes.split(evidence, settings)
+        result.findings, cannot_tell, _ = name_faults(evidence)
         result.notes += cannot_tell
-        if issues and not result.findings and not cannot_tell:
+        if any(one.metric for one in issues) and not result.findings and not cannot_tell:
             result.notes.append('The error has the signature of no known fault.')
+    result.alarms = sorted([*result.alarms, *_broken_alarms(evidence, settings)], key=_START)
     if residuals := evidence.residuals.all():
         result.physics = check_physics(residuals, settings)
         result.calibration = check_spread(residuals)
         result.failure_calibration = check_failure_probability(residuals, settings)
         result.best_of_k = best_of_k(residuals)
-    judge(
-        Case(result, evidence, settings, False, judged, state_period, seconds_flown),
-        issues,
-        problems,
-    )
+    if unjudged := [
+        name for name in evidence.curves if not result.curves[name] and name != 'target'
+    ]:
+        listed = ' and '.join(unjudged).replace('_', ' ')
+        result.notes.append(f'The flight has no true {listed}, so that is not scored.')
+    case = Case(result, evidence, settings, False, judged, state_period, seconds_flown)
+    judge(case, issues, problems)
     return result
+
+
+def _slide(
+    result: ModelResult,
+    evidence: Evidence,
+    settings: Settings,
+    state_period: float,
+    known: Sequence[Issue],
+) -> list[Issue]:
+    """Lists the alarms. Returns the worst of each rule that the whole flight's figures hide."""
+    log = AlarmLog()
+    if evidence.in_order:
+        log.advance(evidence, settings, state_period, NEVER)
+    last = int(evidence.scores.due(END).max())
+    hidden: list[Issue] = []
+    for alarm in sorted(log.alarms, key=lambda one: badness(one.worst), reverse=True):
+        issue, start = alarm.worst, alarm.start / SECOND
+        end = max(min(alarm.end, last), alarm.start) / SECOND
+        text = as_problem(issue).text
+        result.alarms.append(AlarmResult(start, end, issue.level, issue.code, text))
+        if not any(
+            (one.metric or one.code) == (issue.metric or issue.code)
+            and SEVERITY[one.level] >= SEVERITY[issue.level]
+            for one in (*known, *hidden)
+        ):
+            hidden.append(replace(issue, when=start, until=end))
+    return hidden
+
+
+def _broken_alarms(evidence: Evidence, settings: Settings) -> Iterator[AlarmResult]:
+    """The monitor holds an unusable prediction against a model for as long as its window does."""
+    for reason, times in evidence.failed_at.items():
+        seconds = times / SECOND
+        for spell in np.split(seconds, 1 + np.flatnonzero(np.diff(seconds) > settings.window)):
+            if reason not in settings.rules.off:
+                span = float(spell[0]), float(spell[-1]) + settings.window
+                yield AlarmResult(*span, 'error', reason, f'of some predictions, {explain(reason)}')
 
 
 def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> None:
     """Sets the result's levels, from the `issues` with its errors and from the other rules."""
-    result = case.result
-    issues = [*issues, *(issue for rule in coverage.RULES for issue in rule(case))]
-    issues.sort(key=lambda issue: -SEVERITY[issue.level])
+    result, off = case.result, case.settings.rules.off
+    if blameless := any(one.spoils_models for one in problems):
+        issues = [Issue('spoiled', 'stale')]
+    others = (issue for rule in coverage.RULES for issue in rule(case) if issue.code not in off)
+    issues = sorted([*issues, *others], key=lambda issue: -SEVERITY[issue.level])
     for name, diagnostic in result.metrics.items():
         if own := next((issue for issue in issues if issue.metric == name), None):
             diagnostic.level, diagnostic.note, diagnostic.since = own.level, sentence(own), own.when
-        elif errors.is_sampled_too_slowly(METRICS[name], case.state_period, result.dt):
-            diagnostic.note = f'limited by sampling: a state every {case.state_period:.3g} s'
         elif not case.judged:
             diagnostic.note = f'not judged before {seconds_to_judge(case.settings):g} s are scored'
-        elif math.isnan(diagnostic.baseline):
+        elif blameless or math.isnan(diagnostic.baseline):
             diagnostic.note = 'it has no baseline to be judged by'
+        elif name in off:
+            diagnostic.note = 'its rule is switched off'
         else:
             diagnostic.level = 'ok'
-    result.problems = [*map(as_problem, issues), *problems]
+            if METRICS[name].step == FIRST and case.state_period > 2.02 * result.dt:
+                diagnostic.note = f'limited by sampling: a state every {case.state_period:.3g} s'
+    if off:
+        result.notes.append(f'These rules are switched off: {", ".join(off)}.')
+    result.problems = [*map(as_problem, issues), *(one for one in problems if one.level != 'ok')]
     result.problems.sort(key=lambda problem: -SEVERITY[problem.level])
+    result.notes += [
+        f'{one.text[:1].upper()}{one.text[1:]}.' for one in problems if one.level == 'ok'
+    ]
     result.level = worst(['ok', *(problem.level for problem in result.problems)])
 
 
 def name_faults(evidence: Evidence) -> Attribution:
     """The known faults in the model's errors, the largest first."""
-    parts = (
-        attribute_from_onset(evidence.residuals.all()),
-        attribute_forgetting(evidence.reacquisitions),
-    )
-    findings = sorted(
-        (one for part in parts for one in part.findings), key=lambda f: -(f.share or 0)
-    )
+    residuals = evidence.residuals.all()
+    parts = attribute_from_onset(residuals), attribute_forgetting(evidence.reacquisitions)
+    kind = Kind(run_here=not evidence.source.topic, draws=bool(residuals and residuals.samples > 1))
+    findings = [fitted_to(one, kind) for part in parts for one in part.findings]
+    findings.sort(key=lambda finding: -(finding.share or 0))
     return Attribution(findings, [text for part in parts for text in part.cannot_tell])
 
 

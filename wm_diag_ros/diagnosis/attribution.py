@@ -1,119 +1,149 @@
-"""Names the faults in a model's residual, with their sizes."""
+"""Names the faults in a model's errors. A name is given only if undoing that fault helps."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.core.frames import dot, enu_from_ned, length
+from wm_diag_ros.core.frames import dot
 from wm_diag_ros.core.statistics import BLOCK, MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, step_noise
+from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, own_residual, step_noise, undone
+from wm_diag_ros.diagnosis.wrong_frame import wrong_frame
 from wm_diag_ros.engine.residuals import Residuals
 
-MOVING = 0.3
+_MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
-NEED_MOTION = ('scale', 'time_offset')
-TOO_LITTLE = 'Too little is scored to name a fault.'
-
 _SHARE, _METRES, _ERRORS = 0.1, 0.02, 3.0
 _FIRST_STEP_SHARE, _SECONDS = 0.3, 0.01
+_EACH, _OWN, _CLEARLY = 0.05, 0.4, 0.7
 _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 40
 _DIRECTIONS = (('west', 'east'), ('south', 'north'), ('down', 'up'))
 
 
 class Attribution(NamedTuple):
+    """The faults that were found, and notes on those that could not have been."""
+
     findings: list[Finding]
     cannot_tell: list[str]
+    at_most: Mapping[str, float] = {}
+    """For each fault that was looked for: the largest size that the errors leave room for."""
 
 
-def speed(rollouts: Residuals) -> float:
-    return math.sqrt(dot(rollouts.start_velocity, rollouts.start_velocity).mean())
-
-
-def attribute(rollouts: Residuals | None) -> Attribution:
+def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution:
+    """Looks for faults that last through all of these rollouts."""
     blocks = np.unique(rollouts.time // BLOCK, return_inverse=True)[1] if rollouts else [0]
     if not rollouts or blocks[-1] + 1 < _FEWEST_BLOCKS:
-        return Attribution([], [TOO_LITTLE])
+        return Attribution([], ['Too little is scored to name a fault.'])
     if np.isnan(rollouts.baseline).any():
         return Attribution([], ['No fault can be named without the state at each start.'])
     if rollouts.lead.shape[1] < 4:
         return Attribution([], ['Faults are told apart by their growth, which takes 4 steps.'])
-    block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)
-    rollouts, findings = _unswapped(rollouts)
     residual = rollouts.predicted - rollouts.truth
-    first, last = np.maximum(dot(residual, residual)[:, [0, -1]].mean(axis=0), 1e-18).tolist()
-    left = 1 - sum(one.share or 0 for one in findings)
+    variance = step_noise(rollouts, residual)
+    steps = residual.shape[1]
+    undoing = _Undoing(rollouts, variance, steps)
 
     names, cannot_tell = list(TERMS), []
-    if speed(rollouts) < MOVING:
-        names = [name for name in names if name not in NEED_MOTION]
+    if dot(rollouts.start_velocity, rollouts.start_velocity).mean() < _MOVING**2:
+        names = [name for name in names if name not in ('scale', 'time_offset')]
         cannot_tell.append(
             'The vehicle hardly moves, so a wrong scale or time offset cannot be told.'
         )
-    for name, term in fit(rollouts, residual, block, names).items():
-        size = float(length(term.value))
-        share, large = term.at_last / last, term.at_last > _METRES**2
-        if name == 'time_offset':
-            share, large = term.at_first / first, size > _SECONDS
-        least = _FIRST_STEP_SHARE if name == 'time_offset' else _SHARE
-        if (
-            large
-            and size > _ERRORS * term.error
-            and (share > least or term.at_last > _SHARE * last)
-        ):
-            if name == 'drift' and length(term.value - _slip(rollouts)) < size / 2:
-                cannot_tell.append(
-                    f"The state's own positions slip {_metres(size)} a step from its velocity, so "
-                    'a drift of that size is not blamed on the model.'
-                )
-            else:
-                findings.append(_finding(name, term, min(share, 1) * left))
-
-    variance = step_noise(rollouts, residual)
-    if (at_last := 3 * variance * residual.shape[1]) > max(_SHARE * last, _METRES**2):
-        size = variance**0.5 * MEAN_LENGTH_OF_UNIT_NOISE
-        text = f'it wanders {_metres(size)} a step, at random'
-        findings.append(_shared(Finding.of('jitter', text, size, 'm/step'), at_last / last * left))
-    return Attribution(sorted(findings, key=lambda one: -(one.share or 0)), cannot_tell)
-
-
-def _slip(rollouts: Residuals) -> Floats:
-    """The drift of constant velocity, which has no bias but the estimator's."""
-    slip: Floats = (rollouts.baseline - rollouts.truth)[:, 0].mean(axis=0)
-    return slip
-
-
-def _unswapped(rollouts: Residuals) -> tuple[Residuals, list[Finding]]:
-    """An exchange of ENU and NED swamps all else, so it is undone first."""
-    start = rollouts.start[:, None]
-    candidates = {
-        '': rollouts.predicted,
-        'its positions are': enu_from_ned(rollouts.predicted),
-        'its displacements are': start + enu_from_ned(rollouts.predicted - start),
-    }
-    errors = {what: float(np.mean((one - rollouts.truth) ** 2)) for what, one in candidates.items()}
-    best = min(errors, key=errors.__getitem__)
-    if not errors[best] < errors[''] / 4 or errors[''] < _METRES**2:
-        return rollouts, []
-    finding = Finding.of('frame', f'{best} in NED where the state is in ENU, or the reverse')
-    shared = _shared(finding, 1 - errors[best] / errors[''])
-    return replace(rollouts, predicted=candidates[best]), [shared]
-
-
-def _finding(name: str, term: Term, share: float) -> Finding:
-    value, size = float(term.value[0]), float(length(term.value))
-    if name == 'scale':
-        finding = Finding.of(
-            name,
-            f'it moves {round(1 + value, 2) + 0:.2f} times as far as the vehicle',
-            1 + value,
-            'ratio',
+    block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)
+    terms = fit(rollouts, residual, block, names)
+    at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
+    sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
+    if 'scale' in sure and abs(1 + sure['scale'].value[0]) < 0.1:
+        cannot_tell.append('Its predictions hardly move, while the vehicle does.')
+        del sure['scale']
+    # Two faults can cancel at the horizon, and then show only on the way there.
+    kept = undoing.those_that_help(sure)
+    where = undoing if kept or len(sure) < 2 else _Undoing(rollouts, variance, steps // 2)
+    if kept := kept or where.those_that_help(sure):
+        # What constant velocity gets wrong on this flight, any model may get wrong a little.
+        own = fit(rollouts, own_residual(rollouts, residual), block, names)
+        kept = {k: one for k, one in kept.items() if own[k].value @ one.value > _OWN * one.size**2}
+        kept = where.those_that_help(kept)
+    # A wrong frame swamps all else. But on a circle, a time offset passes for a turn.
+    frame = wrong_frame(rollouts) if frames and undoing.last > _METRES**2 else None
+    if frame and (1 - frame.share) * undoing.last < _CLEARLY * undoing.left(kept)[1]:
+        rest = attribute(replace(rollouts, predicted=frame.undone), frames=False)
+        after = (
+            replace(one, share=None, evidence=f'with that undone, {one.evidence}')
+            for one in rest.findings
         )
+        return Attribution([_shared(Finding.of('frame', frame.text), frame.share), *after], [])
+
+    findings = [where.with_share(_finding(name, one), kept) for name, one in kept.items()]
+    size = variance**0.5 * MEAN_LENGTH_OF_UNIT_NOISE
+    if undoing.jitter > max(_SHARE * undoing.last, _METRES**2):
+        finding = Finding.of(
+            'jitter', f'it wanders {_metres(size)} a step, at random', size, 'm/step'
+        )
+        findings.append(_shared(finding, undoing.jitter / undoing.last))
+    findings.sort(key=lambda one: -(one.share or 0))
+    return Attribution(findings, cannot_tell, {**at_most, 'jitter': size})
+
+
+class _Undoing:
+    """Takes faults out, and reads the error at one step. `variance` is that of each step's noise."""
+
+    def __init__(self, rollouts: Residuals, variance: float, step: int) -> None:
+        self._rollouts = rollouts
+        self._step = step
+        self.jitter = 3 * variance * step
+        self.first, self.last = self.left({})
+
+    def left(self, terms: Mapping[str, Term], *, jitter_too: bool = False) -> tuple[float, float]:
+        """The mean squared error at step 1 and at its step, with these faults undone."""
+        errors = undone(self._rollouts, terms, self._step)
+        first, last = np.maximum(dot(errors, errors).mean(axis=0), 1e-18).tolist()
+        ratio = 1 + float(terms['scale'].value[0]) if 'scale' in terms else 1
+        return first, last - jitter_too * self.jitter / ratio**2
+
+    def those_that_help(self, terms: Mapping[str, Term]) -> dict[str, Term]:
+        """Drops the least useful, until each that is left removes a good part of the error."""
+        kept = {k: one for k, one in terms.items() if k != 'time_offset' or one.size > _SECONDS}
+        while kept:
+            best, worth = self.left(kept, jitter_too=True), {}
+            for name in kept:
+                others = {other: one for other, one in kept.items() if other != name}
+                without = self.left(others, jitter_too=True)
+                worth[name] = (without[1] - best[1]) / max(_EACH * self.last, _METRES**2)
+                if name == 'time_offset':
+                    at_first = (without[0] - best[0]) / (_FIRST_STEP_SHARE * self.first)
+                    worth[name] = max(worth[name], at_first)
+            least = min(worth, key=worth.__getitem__)
+            together = best[1] < (1 - _SHARE) * self.last or [*kept] == ['time_offset']
+            if worth[least] > 1 and together:
+                break
+            del kept[least]
+        return kept
+
+    def with_share(self, finding: Finding, terms: Mapping[str, Term]) -> Finding:
+        """The share is what undoing this fault alone removes. Where that is nothing, it has none."""
+        first, last = self.left({finding.fault: terms[finding.fault]})
+        if finding.fault == 'time_offset' and first < self.first:
+            return _shared(finding, 1 - first / self.first, 'one-step')
+        at_horizon = self._step == self._rollouts.lead.shape[1]
+        if finding.fault != 'time_offset' and last < self.last and at_horizon:
+            return _shared(finding, 1 - last / self.last)
+        together = 1 - self.left(terms, jitter_too=True)[1] / self.last
+        text = f'mend it with the other faults: together they make {together:.0%} of the error'
+        text += '' if at_horizon else ' half way'
+        return replace(finding, evidence=f'{finding.evidence} ({text})')
+
+
+def _finding(name: str, term: Term) -> Finding:
+    value, size = float(term.value[0]), term.size
+    if name == 'scale':
+        text = f'it moves {1 + value:.2f} times as far as the vehicle'
+        finding = Finding.of(name, text, 1 + value, 'ratio')
     elif name == 'time_offset':
         text = f'it runs {1000 * size:.0f} ms {"ahead of" if value > 0 else "behind"} the vehicle'
         finding = Finding.of(name, text, value, 's')
@@ -130,7 +160,7 @@ def _finding(name: str, term: Term, share: float) -> Finding:
             ),
         }[name]
         finding = replace(Finding.of(name, text, size, unit), axis=axis.tolist())
-    return _shared(finding, share, 'one-step' if name == 'time_offset' else 'squared')
+    return finding
 
 
 def _shared(finding: Finding, share: float, of: str = 'squared') -> Finding:

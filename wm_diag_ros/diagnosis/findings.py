@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 Family = Literal['representation', 'dynamics', 'decision', 'interface']
 
@@ -15,8 +15,8 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     ),
     'jitter': (
         'dynamics',
-        'The transition is noisy. Average several samples, lower the sampling temperature, or '
-        'predict velocity and integrate it.',
+        'Its steps are rough. Predict velocity or acceleration and integrate it, or add a term for '
+        'smoothness to the loss.',
     ),
     'acceleration_bias': (
         'dynamics',
@@ -73,8 +73,8 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     ),
     'frame': (
         'interface',
-        'Publish in the frame of the state. For NED, end the frame_id in _ned or set '
-        'prediction.frame.',
+        'Publish in the frame of the state, and name it in the frame_id. For NED, end that in _ned '
+        'or set prediction.frame.',
     ),
     'action_units': (
         'interface',
@@ -84,8 +84,26 @@ _FAULTS: dict[str, tuple[Family, str]] = {
 }
 
 
+_IF_RUN_HERE = {
+    'time_offset': 'Its first row must be step 1, not the present. Check dt, and command.delay.',
+    'frame': 'Queries are in world ENU, with x east, y north and z up. Answer in the same frame.',
+}
+_IF_IT_DRAWS = {
+    'jitter': 'Its samples are noisy. Draw more of them, or lower the sampling temperature.',
+}
+
+
+class Kind(NamedTuple):
+    """What decides which advice can apply to a model."""
+
+    run_here: bool
+    draws: bool
+
+
 @dataclass
 class Finding:
+    """A named fault, with its size and its repair."""
+
     fault: str
     family: Family
     evidence: str
@@ -103,5 +121,12 @@ class Finding:
     def of(
         cls, fault: str, evidence: str, size: float | None = None, unit: str | None = None
     ) -> Finding:
+        """With the family and the advice of that fault."""
         family, advice = _FAULTS[fault]
         return cls(fault, family, evidence, advice, size, unit)
+
+
+def fitted_to(finding: Finding, kind: Kind) -> Finding:
+    """With the advice for this kind of model."""
+    advice = {**(_IF_RUN_HERE if kind.run_here else {}), **(_IF_IT_DRAWS if kind.draws else {})}
+    return replace(finding, advice=advice.get(finding.fault, finding.advice))

@@ -18,6 +18,7 @@ _MOST_KEPT, _HARDLY_ANY = 0.6, 0.25
 
 
 def attribute_forgetting(occlusions: Sequence[Reacquisition]) -> Attribution:
+    """Names `forget` if the hidden target falls behind over these occlusions."""
     return _attributed(tuple(occlusions))
 
 
@@ -41,12 +42,19 @@ def _attributed(occlusions: tuple[Reacquisition, ...]) -> Attribution:
     most = _MOST_KEPT if error.sum() > baseline.sum() else _HARDLY_ANY
     if kept > most or kept + 2 * doubt > 1:
         return Attribution([], [])
-    share = max(1 - float(baseline @ baseline / (error @ error)), 0)
+    # Undoing it gives the line. Where that is no better, forgetting has no share to claim.
+    share = 1 - float(baseline @ baseline / (error @ error))
     followed = max(believed @ moved / (moved @ moved), 0)
     text = (
         f'over {len(rows)} occlusions its target moves {followed:.0%} '
-        f'as far as the real one ({share:.0%} of the squared error in D3)'
+        'as far as the real one' + f' ({share:.0%} of the squared error in D3)' * (share > 0)
     )
     return Attribution(
-        [replace(Finding.of('forget', text, 1 - kept, 'share lost'), share=share)], []
+        [
+            replace(
+                Finding.of('forget', text, 1 - kept, 'share lost'),
+                share=share if share > 0 else None,
+            )
+        ],
+        [],
     )

@@ -35,3 +35,5 @@ class Issue:
     """The metric whose level it sets, if any."""
     when: float | None = None
     """The flight time at which its alarm began. None for an issue of the whole flight."""
+    until: float | None = None
+    """When that alarm ended, if it has."""

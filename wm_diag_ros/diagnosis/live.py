@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from wm_diag_ros.core.arrays import NEVER, SECOND, nanoseconds
 from wm_diag_ros.core.tracks import Tracks
-from wm_diag_ros.diagnosis.alarms import AlarmLog
-from wm_diag_ros.diagnosis.assessment import Assessed, judge, name_faults, named
+from wm_diag_ros.diagnosis.alarms import AlarmLog, stride
+from wm_diag_ros.diagnosis.assessment import Assessed, check_rules_off, judge, name_faults, named
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.diagnosis.rules.coverage import Case, seconds_to_judge
-from wm_diag_ros.diagnosis.summary import summarise
+from wm_diag_ros.diagnosis.summary import add_verdict, summarise
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.settings import Settings
 
@@ -32,6 +32,8 @@ class LiveAssessment:
     def __init__(self, settings: Settings) -> None:
         self.engine = Engine(settings, live=True)
         self._models: dict[str, _Memory] = {}
+        self._look = -NEVER
+        check_rules_off(settings)
 
     @property
     def tracks(self) -> Tracks:
@@ -44,18 +46,20 @@ class LiveAssessment:
         period = tracks.truth.period.current / SECOND
         # A window is complete once the truth has passed its end.
         known = min(tracks.time, max(tracks.truth.newest, tracks.head - SECOND) - tracks.origin) - 1
-        found = named(self.engine.evidence())
+        look = known // stride(settings)
+        found, self._look = named(self.engine.evidence(whole=look != self._look)), look
         self._models = {name: self._models.get(name) or _Memory() for name in found}
         assessed = {}
         for name, evidence in found.items():
             memory = self._models[name]
             result = summarise(evidence, tracks.time - nanoseconds(settings.window))
+            add_verdict(result, evidence, settings.bearable, whole=False)
             memory.log.advance(evidence, settings, period, known)
             issues = memory.log.raised(known)
             judged = memory.log.judged and result.seconds_scored >= seconds_to_judge(settings)
             # Ten seconds of any model's residual can look like a fault, so one is only looked
             # for once there is something to explain.
-            if not issues:
+            if not issues or any(one.spoils_models for one in problems):
                 memory.findings = []
             elif tracks.time >= memory.analysed_at + _BETWEEN_ANALYSES:
                 memory.findings = name_faults(evidence).findings or memory.findings

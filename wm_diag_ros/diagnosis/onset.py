@@ -8,14 +8,8 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.frames import length
-from wm_diag_ros.diagnosis.attribution import (
-    MOVING,
-    NEED_MOTION,
-    TOO_LITTLE,
-    Attribution,
-    attribute,
-    speed,
-)
+from wm_diag_ros.diagnosis.attribution import Attribution, attribute
+from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.engine.residuals import Residuals
 
 _SHORTEST = SECOND
@@ -28,42 +22,50 @@ def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
     """Fitted over the whole flight, a late fault would come out too small."""
     if not rollouts or (first := _onset(rollouts)) is None:
         return attribute(rollouts)
-    before, after = rollouts[:first], attribute(rollouts[first:])
-    earlier = attribute(before)
-    if TOO_LITTLE in after.cannot_tell:
-        whole = attribute(rollouts)
-        # Only what was there already has its right size.
-        known = {finding.fault for finding in earlier.findings}
+    earlier, later = attribute(rollouts[:first]), attribute(rollouts[first:])
+    if not (later.findings or later.at_most):
+        # The rest is too short to fit. Only what was there already has its right size.
+        whole, known = attribute(rollouts), {finding.fault for finding in earlier.findings}
         return whole._replace(findings=[one for one in whole.findings if one.fault in known])
-    if TOO_LITTLE in earlier.cannot_tell:
-        return after
-    old = {finding.fault for finding in earlier.findings}
-    old.update(NEED_MOTION if speed(before) < MOVING else ())
-    new = [finding for finding in after.findings if finding.fault not in old]
-    if not new:
+    if not (earlier.findings or earlier.at_most):
+        return later
+    if not (new := [one for one in later.findings if _was_absent(one, earlier)]):
         return attribute(rollouts)
     since = int(rollouts.time[first]) / SECOND
     dated = [
         replace(one, since=since, evidence=f'from {since:.1f} s on, {one.evidence}')
         if one in new
         else one
-        for one in after.findings
+        for one in later.findings
     ]
-    return after._replace(findings=dated)
+    return later._replace(findings=dated)
+
+
+def _was_absent(finding: Finding, earlier: Attribution) -> bool:
+    """Not being found is not enough: the flight before must have been able to show it."""
+    if finding.size is None:  # axes, which show whenever the vehicle moves
+        return 'scale' in earlier.at_most
+    size = abs(finding.size - (finding.fault == 'scale'))
+    return earlier.at_most.get(finding.fault, np.inf) < 0.75 * size
 
 
 def _onset(rollouts: Residuals) -> int | None:
-    """Where the error leaps against the baseline's, to stay above it."""
+    """Where the error leaps, both by itself and against the baseline's, to stay above that.
+
+    The ratio alone leaps in any hover, and the error alone in any manoeuvre.
+    """
     ends, time, count = [0, -1], rollouts.time, len(rollouts)
-    truth = rollouts.truth[:, ends]
-    paths = rollouts.predicted, rollouts.baseline
-    errors = [length(path[:, ends] - truth) + _FLOORS for path in paths]
-    total = np.log(errors[0] / errors[1]).cumsum(axis=0)
     split = np.flatnonzero((time > time[0] + _SHORTEST) & (time < time[-1] - _SHORTEST))[:, None]
     if not len(split):
         return None
-    before = total[split[:, 0] - 1]
-    after = (total[-1] - before) / (count - split)
-    leap = after - before / split
+    model, baseline = (
+        np.log(length(path[:, ends] - rollouts.truth[:, ends]) + _FLOORS)
+        for path in (rollouts.predicted, rollouts.baseline)
+    )
+    total = np.array([model - baseline, model]).cumsum(axis=1)
+    before = total[:, split[:, 0] - 1]
+    after = (total[:, -1:] - before) / (count - split)
+    leap, rise = after - before / split
     row, end = np.unravel_index((leap * np.sqrt(split * (count - split))).argmax(), leap.shape)
-    return int(split[row, 0]) if leap[row, end] > _LEAP and after[row, end] > _WORSE else None
+    is_onset = min(leap[row, end], rise[row, end]) > _LEAP and after[0, row, end] > _WORSE
+    return int(split[row, 0]) if is_onset else None

@@ -27,6 +27,8 @@ class Problem:
     text: str
     code: str = 'input'
     """The rule that raised it. `input` is trouble with a topic or a file."""
+    spoils_models: bool = False
+    """An input is so wrong that no model can be judged on it."""
 
 
 @dataclass
@@ -72,6 +74,83 @@ class CurveResult:
     n: list[int]
     baseline: list[float]
     """The baseline's mean."""
+    baseline_p95: list[float] = field(default_factory=list)
+    """Of the position only."""
+
+
+@dataclass
+class Trust:
+    """How far ahead 95% of the position errors stay within `tolerance`, at every step."""
+
+    seconds: float
+    baseline: float
+    """The same for constant velocity."""
+    tolerance: float
+    at_least: bool
+    """It holds to the last step, and may hold longer."""
+
+
+@dataclass
+class Skill:
+    """1 - D2 / baseline. At 0 the model adds nothing to constant velocity."""
+
+    value: float
+    ci95: Interval | None = None
+
+
+@dataclass
+class AlarmResult:
+    """What the monitor would have raised, from `start` to `end` in seconds of flight."""
+
+    start: float
+    end: float
+    level: Level
+    code: str
+    text: str
+
+
+@dataclass
+class Regime:
+    """D2 over the starts whose condition lies from `low` up to `high`."""
+
+    low: float
+    high: float
+    n: int
+    value: float
+    baseline: float
+
+
+@dataclass
+class WeakSpot:
+    """A regime in which the model is clearly worse, against the baseline, than elsewhere."""
+
+    by: str
+    low: float
+    high: float
+    value: float
+    baseline: float
+    excess: float
+    """The metres of `value` that it would not have, if it did there as it does elsewhere."""
+    text: str
+
+
+@dataclass
+class Standing:
+    """One model's line in the ranking of several."""
+
+    model: str
+    level: Level
+    d2: float
+    """On the stretches of flight that all of its kind were scored on."""
+    lead: float
+    behind: float
+    """Its D2 less the first model's. NaN where their leads or conditioning differ."""
+    ci95: Interval | None
+    """Of `behind`, paired."""
+    trust: Trust | None
+    skill: float
+    inference: float
+    """Seconds a rollout, in batches. NaN for recorded predictions."""
 
 
 @dataclass
@@ -148,6 +227,8 @@ class ModelResult:
     age: float
     level: Level = 'stale'
     problems: list[Problem] = field(default_factory=list)
+    trust: Trust | None = None
+    skill: Skill | None = None
     metrics: dict[str, Diagnostic] = field(default_factory=dict)
     """Those that have data. In the JSON each is a key of its own."""
     curves: dict[str, CurveResult | None] = field(default_factory=dict)
@@ -160,11 +241,18 @@ class ModelResult:
     failure_calibration: FailureCalibration | None = None
     best_of_k: BestOfK | None = None
     findings: list[Finding] = field(default_factory=list)
+    alarms: list[AlarmResult] = field(default_factory=list)
+    regimes: dict[str, list[Regime]] = field(default_factory=dict)
+    weak_spots: list[WeakSpot] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def scalars(self) -> dict[str, float]:
         """Its figures by name, without those that are not known."""
         found = {'level': float(LEVELS.index(self.level)), 'scored': float(self.coverage.scored)}
+        if self.trust:
+            found |= {'trust': self.trust.seconds, 'trust_baseline': self.trust.baseline}
+        if self.skill:
+            found['skill'] = self.skill.value
         for name, one in self.metrics.items():
             found |= {name: one.value, f'{name}_baseline': one.baseline}
         return {name: value for name, value in found.items() if math.isfinite(value)}
@@ -225,6 +313,9 @@ class Report:
     recording: str | None = None
     level: Level = 'stale'
     models: dict[str, ModelResult] = field(default_factory=dict)
+    ranking: list[str] | None = None
+    """Of several models, the best first."""
+    standings: list[Standing] | None = None
     missing: list[str] = field(default_factory=list)
     """What `require.*` asks for and did not get."""
     problems: list[Problem] = field(default_factory=list)

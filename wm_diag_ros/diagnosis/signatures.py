@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +23,16 @@ _COUNT = 11
 
 
 class Term(NamedTuple):
+    """One fault's fitted value: a vector, or a single number."""
+
     value: Floats
     error: float
     """The jackknife's, of the value's length."""
-    at_first: float
-    at_last: float
-    """Its mean squared size, at step 1 and at the horizon."""
+
+    @property
+    def size(self) -> float:
+        """The value's length."""
+        return float(np.linalg.norm(self.value))
 
 
 def fit(rollouts: Residuals, residual: Floats, block: Ints, names: list[str]) -> dict[str, Term]:
@@ -64,14 +69,46 @@ def fit(rollouts: Residuals, residual: Floats, block: Ints, names: list[str]) ->
     solutions[:, used] = dot(inverse, systems[:, None, :, -1] * scale) * scale
     variance = solutions[1:].var(axis=0) * (len(by_block) - 1)
 
-    sizes = [*(shapes[:, i] ** 2 for i in range(3)), *(dot(one, one) for one in motion)]
-    terms = {}
-    for (name, columns), size in zip(TERMS.items(), sizes, strict=True):
-        if name in names:
-            value = solutions[0, columns]
-            first, last = (value @ value) * size[:, [0, -1]].mean(axis=0)
-            terms[name] = Term(value, float(variance[columns].sum()) ** 0.5, first, last)
-    return terms
+    return {
+        name: Term(solutions[0, TERMS[name]], float(variance[TERMS[name]].sum()) ** 0.5)
+        for name in names
+    }
+
+
+def undone(rollouts: Residuals, terms: Mapping[str, Term], step: int) -> Floats:
+    """(rollouts, 2, 3): the error at step 1 and at this step, with these faults taken out."""
+    ends, start = [0, step - 1], rollouts.start[:, None]
+    time, truth = rollouts.lead[:, ends, None], rollouts.truth[:, ends]
+    shapes: dict[str, Any] = {
+        'frame': 1,
+        'drift': np.array([[1], [step]]),
+        'acceleration_bias': time**2 / 2,
+    }
+    if 'time_offset' in terms:
+        earlier = np.stack([rollouts.start, rollouts.truth[:, step - 2]], axis=1)
+        shapes['time_offset'] = (truth - earlier) / (
+            time - rollouts.lead[:, [0, step - 2], None] * [[0], [1]]
+        )
+    moved = rollouts.predicted[:, ends] - start
+    for name in shapes.keys() & terms.keys():
+        moved -= terms[name].value * shapes[name]
+    left: Floats = start + moved / (1 + terms['scale'].value if 'scale' in terms else 1) - truth
+    return left
+
+
+def own_residual(rollouts: Residuals, residual: Floats) -> Floats:
+    """Less the part of the baseline's error that the model shares with it, step by step.
+
+    That part is measured on what no fault could cause: neither constant, nor along the velocity.
+    """
+    inherited = rollouts.baseline - rollouts.truth
+    free, known = (one - one.mean(axis=0) for one in (inherited, rollouts.start_velocity))
+    along = np.einsum('nki,ni->k', free, known) / max(float(np.vdot(known, known)), 1e-12)
+    free -= along[:, None] * known[:, None]
+    size = np.einsum('nki,nki->k', free, free)
+    shared = np.einsum('nki,nki->k', residual, free) / np.maximum(size, 1e-18)
+    own: Floats = residual - np.clip(shared, 0, 1)[:, None] * inherited
+    return own
 
 
 def _velocity(rollouts: Residuals, moved: Floats) -> Floats:

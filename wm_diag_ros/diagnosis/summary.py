@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from wm_diag_ros.diagnosis.result import (
     Diagnostic,
     LengthBand,
     ModelResult,
+    Skill,
+    Trust,
 )
 from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS, OCCLUSION, Metric
 from wm_diag_ros.engine.occlusions import Reacquisition
 from wm_diag_ros.engine.quantities import BASELINE, HOLD, MODEL, QUANTITIES
 
+_NO_ERROR = 1e-9
 _BANDS = (1.0, 2.0, 4.0, 8.0, math.inf)
 
 
@@ -62,7 +66,8 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
             if curve.count[MODEL].any():
                 means = curve.mean()
                 columns = means[MODEL], curve.p95(MODEL), curve.count[MODEL], means[BASELINE]
-                result.curves[name] = CurveResult(*(column.tolist() for column in columns))
+                result.curves[name] = found = CurveResult(*(one.tolist() for one in columns))
+                found.baseline_p95 = curve.p95(BASELINE).tolist() if name == 'position' else []
         if others := len(scores) - len(leads):
             result.notes.append(
                 f'D2 leaves out {others} rollouts of other lengths. '
@@ -72,6 +77,35 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
             low, high = leads.min() / SECOND, leads.max() / SECOND
             result.notes.append(f"D2's lead varies from {low:.3g} to {high:.3g} s.")
     return result
+
+
+def add_verdict(result: ModelResult, evidence: Evidence, tolerance: float, *, whole: bool) -> None:
+    """Fills in the trust horizon and the skill, which has an interval for a `whole` flight."""
+    if curve := evidence.curves.get('position'):
+        result.trust = trust(result, curve.p95(MODEL), curve.p95(BASELINE), tolerance)
+    d2 = result.metrics.get('d2')
+    if not d2 or not d2.baseline > _NO_ERROR:
+        return
+    result.skill = Skill(1 - d2.value / d2.baseline)
+    if whole and (errors := evidence.errors(METRICS['d2'])) is not None:
+        rows = np.flatnonzero(~np.isnan(errors[:, MODEL]))
+        rows = rows[np.argsort(evidence.scores.time[rows], kind='stable')]
+        if (bootstrap := Bootstrap(evidence.scores.time[rows] // BLOCK)).is_usable:
+            model, baseline = map(bootstrap.means, errors[rows, :2].T)
+            result.skill.ci95 = interval(1 - model / np.maximum(baseline, _NO_ERROR))
+
+
+def trust(result: ModelResult, p95: Any, baseline_p95: Any, tolerance: float) -> Trust | None:
+    """From the P95 of the position error at each step."""
+    known = int(np.append(np.isnan(p95), True).argmax())
+    if not known or not result.horizon:
+        return None
+    steps = [
+        int(np.append(np.less_equal(one, tolerance), False).argmin()) for one in (p95, baseline_p95)
+    ]
+    seconds, baseline = (round(count * result.lead / result.horizon, 9) for count in steps)
+    baseline = math.nan if np.isnan(baseline_p95[0]) else baseline
+    return Trust(seconds, baseline, tolerance, steps[0] == known)
 
 
 def diagnostic(metric: Metric, errors: Floats, blocks: Ints | None = None) -> Diagnostic:

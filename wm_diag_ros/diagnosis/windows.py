@@ -13,7 +13,7 @@ from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints
 from wm_diag_ros.core.statistics import mean
 from wm_diag_ros.diagnosis.issues import LEVELS, Issue
 from wm_diag_ros.engine.evidence import LIVE_OCCLUSIONS, Evidence
-from wm_diag_ros.engine.metrics import FIRST, OCCLUSION, Metric
+from wm_diag_ros.engine.metrics import END, FIRST, OCCLUSION, Metric
 from wm_diag_ros.settings import Settings
 
 
@@ -38,6 +38,8 @@ class Windows:
         self.ends: Ints = np.array([NEVER // 2]) if ends is None else ends
         self.length = length
         self._rows: dict[int, tuple[Ints | slice, Ints, Ints]] = {}
+        self._leads: dict[int, Floats] = {}
+        self._bands: dict[str, tuple[Floats, Floats, Floats] | None] = {}
         self._summaries: dict[str, Floats | None] = {}
 
     def rows(self, step: int) -> tuple[Ints | slice, Ints, Ints]:
@@ -54,17 +56,44 @@ class Windows:
             self._rows[step] = order, first, stop
         return self._rows[step]
 
+    def halves(self) -> tuple[Windows, Windows]:
+        """The older and the newer part of each window, with a gap that one event cannot span."""
+        last = np.array([self.evidence.scores.due(END).max()])
+        ends, length = (last, int(last[0])) if self.is_whole else (self.ends, self.length)
+        part, same = length * 9 // 20, (self.evidence, self.settings, self.state_period)
+        return Windows(*same, ends - length + part, part), Windows(*same, ends, part)
+
     def size(self, step: int) -> Ints:
         """The number of rows."""
         _, first, stop = self.rows(step)
         return stop - first
 
     @cached_property
-    def seconds(self) -> Floats:
-        """The time from the first row to the last."""
+    def evidence_seconds(self) -> Floats:
+        """How much flight the rows speak for. None speaks for more than a second, or for a gap."""
         order, first, stop = self.rows(FIRST)
-        due = np.append(self.evidence.scores.due(FIRST)[order], 0)
-        return np.where(stop > first, due[stop - 1] - due[first], 0) / SECOND
+        due = self.evidence.scores.due(FIRST)[order]
+        covered = np.append(0, np.minimum(np.diff(due), SECOND).cumsum())
+        seconds: Floats = (covered[stop - 1] - covered[np.minimum(first, stop - 1)]) / SECOND
+        return seconds
+
+    def lead(self, step: int) -> Floats:
+        """The mean seconds from a start to this step."""
+        if step not in self._leads:
+            self._leads[step] = self.mean(self.evidence.scores.lead[:, step] / SECOND, step)
+        return self._leads[step]
+
+    def bands(self, name: str) -> tuple[Floats, Floats, Floats] | None:
+        """(windows, bands): the mean error, that of its measure, and the seconds ahead."""
+        if name not in self._bands:
+            self._bands[name], scores = None, self.evidence.scores
+            if (column := scores.column(f'{name}_bands')) is not None:
+                found, steps = self.mean(column, END), scores.column('steps')
+                share = np.minimum(
+                    2.0 ** np.arange(column.shape[2]) / self.mean(steps, END)[:, None], 1
+                )
+                self._bands[name] = found[:, 0], found[:, 1], share * self.lead(END)[:, None]
+        return self._bands[name]
 
     def mean(self, column: Any, step: int) -> Floats:
         """Of a column of any shape, leaving out NaN. NaN where nothing is left."""
@@ -143,7 +172,7 @@ class Check(NamedTuple):
         levels = part(self.levels())
         level = int(levels.max())
         value, bound = part(self.value), part(self.error if level == 2 else self.warn)
-        at = int(np.where(levels == level, value - bound, -np.inf).argmax())
+        at = int(np.where(levels == level, value / np.maximum(bound, 1e-9), -np.inf).argmax())
         facts = {
             k: float(part(v)[at]) if isinstance(v, np.ndarray) else v for k, v in self.facts.items()
         }

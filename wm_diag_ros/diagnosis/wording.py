@@ -5,30 +5,54 @@ from __future__ import annotations
 from wm_diag_ros.diagnosis.issues import Issue
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.engine.quantities import QUANTITIES
 
 SENTENCES = {
     # The size of the errors
-    'limit': '{value:.3g} {unit} is over {bound:g} {unit} ({code}.{level})',
-    'metric': (
-        '{value:.3g} {unit} is over {bound:.3g} {unit} ({factor:g} x baseline + {margin:.2g} m)'
+    'limit': '{value:.3g} {unit} is over your limit of {bound:g} {unit} ({code}.{level})',
+    'metric': 'it is {value:.3g} {unit}, against {baseline:.3g} {unit} for the baseline',
+    'curve': (
+        'by {lead:.2g} s ahead its {what} is {value:.3g} {unit} off, against {baseline:.3g} {unit} '
+        'for the baseline'
     ),
-    'forgetting': 'its hidden target lags the real one',
-    'bias': 'a one-sided error of {value:.3g} m in the last second',
-    'onset': '{fault} begins at {value:.1f} s',
-    'dominant_fault': 'most of its error is {fault}',
+    'outliers': (
+        'single predictions have their {what} {value:.3g} {unit} or more off by {lead:.2g} s '
+        'ahead, where the baseline is not'
+    ),
+    'bias': 'its first step errs to one side, by {value:.3g} m',
+    'forgetting': 'its hidden target lags the real one, and is {value:.2g} m off when seen again',
+    'trust': (
+        'it stays within {tolerance:g} m for {value:g} s, and require.trust asks for {bound:g} s'
+    ),
+    # What it claims
+    'samples': (
+        'its spread is far too wide: by {lead:.2g} s ahead a sample is {value:.3g} m off, against '
+        '{baseline:.3g} m for the baseline'
+    ),
+    'overconfident': (
+        'it is far too sure of itself: {lead:.2g} s ahead its spread is {spread:.2g} m on an axis '
+        'where it is {value:.2g} m off'
+    ),
+    'false_alarms': 'it gives a failure {value:.0%} on average, where the vehicle stays well clear',
+    'missed_failures': 'it gives {value:.0%} to all being well, where the vehicle hits an obstacle',
+    'rough': '{value:.0%} of its predictions are physically impossible: their paths are too rough',
+    'inconsistent': (
+        '{value:.0%} of its predictions are physically impossible: position and velocity disagree'
+    ),
     'late': (
-        'rollouts arrive {value:.2f} s after their start, when their {bound:.2f} s are over: they '
-        'are too late to plan with, or a record of the past'
+        '{value:.0%} of its predictions arrive late, up to {age:.2f} s after their start, with a '
+        'lead of {lead:.2g} s. They are too late to plan with, or a record of the past'
     ),
     # What could be scored
     'non_finite': '{value} of {received} predictions hold NaN or inf',
     'out_of_range': (
-        '{value} of {received} predictions hold a negative position_std, or a probability outside '
-        '0 to 1'
+        '{value} of {received} predictions hold a negative position_std, a probability outside 0 '
+        'to 1, or a quaternion that is far from unit length'
     ),
     'malformed': '{value} of {received} predictions are malformed: {why}',
     'nothing_scored': 'nothing is scored{because}',
     'no_baseline': 'there is no baseline to judge it by. Give start= and velocity= as well',
+    'spoiled': 'its errors are not judged, since an input is wrong',
     'too_short': 'only {value:.1f} s are scored; judging takes {bound:g} s{because}',
     'coverage': 'only {value:.0%} of the predictions are scored{because}',
     'flight_coverage': (
@@ -86,9 +110,23 @@ _REASONS = {
     ),
     'duplicate': 'they repeat the stamp of an earlier one; stamp each with its own state',
     'non_finite': 'they hold NaN or inf',
-    'out_of_range': 'they hold a negative position_std, or a probability outside 0 to 1',
+    'out_of_range': (
+        'they hold a negative position_std, a probability outside 0 to 1, or a quaternion that is '
+        'far from unit length'
+    ),
     'malformed': 'they are malformed',
 }
+
+
+def all_codes() -> list[str]:
+    """The codes that `rules.off` can name."""
+    named = [
+        code
+        for code in SENTENCES
+        if code not in ('limit', 'metric', 'curve', 'outliers', 'spoiled')
+    ]
+    named += [f'{name}_outliers' for name in QUANTITIES]
+    return [*METRICS, *QUANTITIES, *(f'limits.{name}' for name in METRICS), *named]
 
 
 def explain(reason: str, clock_offset: float = 0.0) -> str:
@@ -103,10 +141,11 @@ def sentence(issue: Issue) -> str:
     reason = issue.facts.get('reason')
     because = f': {explain(reason, issue.facts["offset"])}' if reason else ''
     words = {**vars(issue), **issue.facts, 'because': because}
-    return SENTENCES[issue.sentence or issue.code].format_map(words)
+    spell = f'from {issue.when:.1f} to {issue.until:.1f} s, ' if issue.until is not None else ''
+    return spell + SENTENCES[issue.sentence or issue.code].format_map(words)
 
 
 def as_problem(issue: Issue) -> Problem:
     """The issue as results show it."""
     title = f'{METRICS[issue.metric].title}: ' if issue.metric else ''
-    return Problem(issue.level, title + sentence(issue), issue.code)
+    return Problem(issue.level, title + sentence(issue), issue.code, 'spoils_models' in issue.facts)

@@ -24,9 +24,11 @@ class Curve:
         self._kept: list[tuple[Ints, NDArray[np.float32]]] = []
         self._cells = 0
         self._sieve = Sieve()
+        self._p95: dict[int, Floats] = {}
 
     def add(self, time: Ints, errors: Floats) -> None:
         """`time` is each rollout's start, in flight time."""
+        self._p95.clear()
         self._count(errors)
         self._keep(time, errors)
         while self._cells > MAX_CELLS:
@@ -58,6 +60,11 @@ class Curve:
 
     def p95(self, who: int) -> Floats:
         """Of MODEL or of BASELINE."""
+        if who not in self._p95:
+            self._p95[who] = self._work_out_p95(who)
+        return self._p95[who]
+
+    def _work_out_p95(self, who: int) -> Floats:
         steps = self._sum.shape[1]
         table = np.full((steps, sum(len(time) for time, _ in self._kept)), np.nan, np.float32)
         first = 0

@@ -158,10 +158,10 @@ class Engine:
             now = self.tracks.time
             self._malformed = {k: one for k, one in self._malformed.items() if one[0].lately(now)}
 
-    def evidence(self) -> list[Evidence]:
+    def evidence(self, *, whole: bool = False) -> list[Evidence]:
         """For each model, in an order that does not depend on their arrival."""
         order = sorted(self.models, key=lambda k: (*k[0][:2], k[0].conditioning != 'planned', k[1]))
-        found = [self.models[key].evidence(self.tracks) for key in order]
+        found = [self.models[key].evidence(self.tracks, whole=whole) for key in order]
         for (topic, name), (tally, why) in sorted(self._malformed.items(), key=_named_first):
             on_topic = [one for one in found if one.source.topic == topic]
             owners = [one for one in on_topic if one.source.model == name]
@@ -175,6 +175,7 @@ class Engine:
             owners[0].ever_unscored += tally.total
             owners[0].arrivals += tally.total.total()
             owners[0].why_malformed = why
+            owners[0].failed_at = {**owners[0].failed_at, **tally.times()}
         return found
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats, Ints
 from wm_diag_ros.core.inputs import Source
+from wm_diag_ros.engine.conditions import conditions
 from wm_diag_ros.engine.curves import Curve
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.metrics import END, LAST, OCCLUSION, Metric
@@ -20,10 +21,13 @@ from wm_diag_ros.engine.scores import (
     Scores,
     metric_scores,
     outcome_columns,
+    rule_columns,
     stacked,
     step_errors,
 )
 
+BROKEN = ('non_finite', 'out_of_range', 'malformed')
+"""The reasons for an unscored prediction that are the model's own failure."""
 LIVE_OCCLUSIONS = 10
 _SLOTS = 50
 _SPARE = 3 * SECOND
@@ -50,6 +54,11 @@ class Evidence:
     curves: Mapping[str, Curve] = field(default_factory=dict)
     residuals: ResidualSample = field(default_factory=lambda: ResidualSample(None))
 
+    in_order: bool = True
+    """Whether its rows are those of a flight, so that a window over them means something."""
+    failed_at: Mapping[str, Ints] = field(default_factory=dict)
+    """In an audit, by reason: roughly when predictions were unusable, in flight time."""
+
     @cached_property
     def horizon(self) -> int:
         """The commonest step at the horizon; the longer of two that are as common."""
@@ -75,6 +84,7 @@ class Tally:
     def __init__(self, window: int | None) -> None:
         self.total: Counter[str] = Counter()
         self._window = window
+        self._slot = (window or 10 * SECOND) // _SLOTS
         self._slots: dict[tuple[int, str], int] = {}
 
     def add(self, reason: str, times: Ints) -> None:
@@ -82,15 +92,21 @@ class Tally:
         if not len(times):
             return
         self.total[reason] += len(times)
-        if self._window is not None:
-            for slot in (times // (self._window // _SLOTS)).tolist():
+        if self._window is not None or reason in BROKEN:
+            for slot in (times // self._slot).tolist():
                 self._slots[slot, reason] = self._slots.get((slot, reason), 0) + 1
+
+    def times(self) -> dict[str, Ints]:
+        """Without a window: for each of `BROKEN`, the times at which it occurred, to 0.2 s."""
+        slots = {why: sorted(slot for slot, its in self._slots if its == why) for why in BROKEN}
+        found = {why: self._slot * np.array(one) for why, one in slots.items() if one}
+        return found if self._window is None else {}
 
     def lately(self, now: int) -> Counter[str]:
         """The counts in the window that ends now; without a window, all."""
         if self._window is None:
             return self.total.copy()
-        oldest = (now - self._window) // (self._window // _SLOTS)
+        oldest = (now - self._window) // self._slot
         self._slots = {key: count for key, count in self._slots.items() if key[0] >= oldest}
         counts: Counter[str] = Counter()
         for (_, reason), count in self._slots.items():
@@ -118,6 +134,9 @@ class EvidenceStore:
         if not len(matched.time):
             return
         scores, by_step = metric_scores(matched), step_errors(matched)
+        vars(scores).update(rule_columns(matched, by_step))
+        for one in conditions(matched.settings) if self._window is None else ():
+            vars(scores)[f'at_{one.name}'] = one.measure(matched).astype(np.float32)
         if self._keep_outcomes:
             vars(scores).update(outcome_columns(matched, by_step))
         self._parts.append(scores)

@@ -10,8 +10,9 @@ import numpy as np
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.inputs import POSITION
 from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.engine import quantities
 from wm_diag_ros.engine.matching import Matched, distance
-from wm_diag_ros.engine.quantities import Errors, position_errors, target_errors
+from wm_diag_ros.engine.quantities import Errors, Scale, position_errors, target_errors
 
 FIRST, LAST, END, OCCLUSION = range(4)
 """Step 1, the step at the horizon, a rollout's very last step, or the end of an occlusion."""
@@ -34,7 +35,8 @@ class Metric:
     needs_target: bool = False
     headings: tuple[str, ...] = ()
     """In predictions.csv, of the model's error and the baseline's. The first names the column."""
-    bound: tuple[float, float] = (2.0, 0.1)
+    scale: Scale = quantities.POSITION
+    """Which sizes of it matter. The rules judge it against its baseline by this."""
 
     @property
     def title(self) -> str:
@@ -70,7 +72,6 @@ METRICS = {
             _position,
             FIRST,
             headings=('error_first', 'baseline_first'),
-            bound=(1.25, 0.003),
         ),
         Metric(
             'd1b',
@@ -80,6 +81,7 @@ METRICS = {
             FIRST,
             needs_target=True,
             headings=('joint_first',),
+            scale=quantities.TARGET,
         ),
         Metric(
             'd2',
@@ -95,7 +97,7 @@ METRICS = {
             None,
             OCCLUSION,
             needs_target=True,
-            bound=(1.5, 0.1),
+            scale=quantities.TARGET,
         ),
         Metric(
             'd4',
@@ -105,7 +107,7 @@ METRICS = {
             FIRST,
             summary=p95,
             headings=('error_first', 'baseline_first'),
-            bound=(1.5, 0.005),
+            scale=Scale(1.0, 0.0, 1.2),
         ),
     )
 }

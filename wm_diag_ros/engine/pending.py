@@ -15,10 +15,11 @@ from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.engine.evidence import Evidence, EvidenceStore
 from wm_diag_ros.engine.matching import Rollouts, match
 from wm_diag_ros.engine.occlusions import Beliefs, Reacquisition
-from wm_diag_ros.engine.scores import metric_scores, stacked
+from wm_diag_ros.engine.scores import metric_scores, rule_columns, stacked, step_errors
 
 CELLS_IN_CACHE = 2**15
 _LARGEST_SQUARE = 1e30
+_FAR_FROM_UNIT = 0.75
 
 
 def _leading(rows: Flags) -> Flags | slice:
@@ -36,6 +37,8 @@ def unusable(batch: Predictions) -> dict[str, Flags]:
     for name, most in ('position_std', np.inf), ('failure_probability', 1 + 1e-6):
         if name in flat:
             wrong |= ((flat[name] < 0) | (flat[name] > most)).any(axis=1)
+    if (attitude := batch.orientation_xyzw) is not None:
+        wrong |= (np.abs(dot(attitude, attitude) - 1) > _FAR_FROM_UNIT).any(axis=(1, 2))
     return {'non_finite': ~finite, 'out_of_range': wrong & finite}
 
 
@@ -153,18 +156,30 @@ class Pending:
         self.store.reacquisitions.extend(results)
         return [result for result in results if result]
 
-    def evidence(self, tracks: Tracks) -> Evidence:
-        """What is settled, and the rest as it looks now, so that live numbers need not wait."""
+    def evidence(self, tracks: Tracks, *, whole: bool = False) -> Evidence:
+        """What is settled, and the rest as it looks now, so that live numbers need not wait.
+
+        Of that rest only the metrics are worked out, unless the `whole` table is asked for.
+        """
         store, parts, early = self.store, [], Counter[str]()
         for shape, waiting in self._pending.items():
             done, earlier = self._ends.get(shape, (0, []))
             ends = join([*earlier, *(part.ends() for part in waiting[done:])])
             self._ends[shape] = len(waiting), [ends]
             begun = ends.stamp + ends.lead[:, 0] <= tracks.truth.newest
+            if whole:
+                over = [one.stamp + one.lead[:, -1] <= tracks.truth.newest for one in waiting]
+                begun &= ~np.concatenate(over)
+                complete = join([one[rows] for one, rows in zip(waiting, over, strict=True)])
+                matched, unscored = match(tracks, complete)
+                if len(matched.time):
+                    parts.append(metric_scores(matched))
+                    vars(parts[-1]).update(rule_columns(matched, step_errors(matched)))
+                early.update({reason: len(times) for reason, times in unscored.items()})
             matched, unscored = match(tracks, ends[_leading(begun)])
             parts.append(metric_scores(matched))
             early.update({reason: len(times) for reason, times in unscored.items()})
-        names = list(dict.fromkeys(name for part in parts for name in vars(part)))
+        names = [] if whole else list(dict.fromkeys(name for part in parts for name in vars(part)))
         return Evidence(
             source=self.source,
             dt=self.dt,
@@ -178,4 +193,5 @@ class Pending:
             unpredicted=store.reacquisitions.count(None),
             curves=store.curves(tracks.time),
             residuals=store.residuals,
+            failed_at=store.unscored.times(),
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.frames import angle_between
@@ -15,6 +16,27 @@ Errors = Callable[[Matched], Sequence[Floats] | None]
 """Gives (rollouts, steps) errors of the MODEL, the BASELINE and perhaps of HOLD; or None."""
 
 
+class Scale(NamedTuple):
+    """Which sizes of an error matter, in its own unit for each metre of `tolerance`."""
+
+    gross: float
+    """From here on it can be an `error`."""
+    fixed: float
+    growth: float
+    """An excess over the baseline matters from `fixed`, plus this much for each second ahead."""
+    memory: float = 0.05
+    """For so many seconds, or for their lead if that is longer, such errors stay alike."""
+
+    def margin(self, tolerance: float, lead: Any) -> Any:
+        """The excess that matters, so many seconds ahead."""
+        return tolerance * (self.fixed + self.growth * lead)
+
+
+POSITION = Scale(1.0, 0.0, 0.6)
+"""With the default tolerance: 0.15 m/s, whatever the size of a step."""
+TARGET = Scale(4.0, 0.6, 0.6, memory=2.0)
+
+
 @dataclass(frozen=True)
 class Quantity:
     """One output of a model. Its baseline is the last known value, kept or extrapolated."""
@@ -22,8 +44,7 @@ class Quantity:
     name: str
     unit: str
     errors: Errors
-    per_metre: float = 1.0
-    """The error in its unit that is as bad as one metre of position. It scales `tolerance`."""
+    scale: Scale
 
 
 def position_errors(matched: Matched) -> tuple[Floats, Floats]:
@@ -67,10 +88,10 @@ def _body_rate(matched: Matched) -> tuple[Floats, Floats] | None:
 QUANTITIES = {
     one.name: one
     for one in (
-        Quantity('position', 'm', position_errors),
-        Quantity('velocity', 'm/s', _velocity, per_metre=2.0),
-        Quantity('attitude', 'rad', _attitude, per_metre=1.4),
-        Quantity('body_rate', 'rad/s', _body_rate, per_metre=5.0),
-        Quantity('target', 'm', target_errors, per_metre=2.0),
+        Quantity('position', 'm', position_errors, POSITION),
+        Quantity('velocity', 'm/s', _velocity, Scale(2.0, 0.6, 0.2)),
+        Quantity('attitude', 'rad', _attitude, Scale(1.4, 0.3, 0.1)),
+        Quantity('body_rate', 'rad/s', _body_rate, Scale(5.0, 1.2, 0.0)),
+        Quantity('target', 'm', target_errors, TARGET),
     )
 }

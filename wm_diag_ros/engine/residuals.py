@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
-from wm_diag_ros.core.frames import length
-from wm_diag_ros.core.inputs import POSITION, VELOCITY
+from wm_diag_ros.core.frames import length, yaw_of
+from wm_diag_ros.core.inputs import ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.table import Table, join
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.sample import Sieve
@@ -27,6 +27,7 @@ class Residuals(Table):
     """(rollouts, steps), in seconds."""
     start: Floats
     start_velocity: Floats
+    heading: Floats
     predicted: Floats
     baseline: Floats
     truth: Floats
@@ -107,6 +108,7 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
         lead=rollouts.lead[:, steps] / SECOND,
         start=start,
         start_velocity=matched.start[rows, VELOCITY],
+        heading=yaw_of(matched.start[rows, ORIENTATION]),
         predicted=rollouts.position[:, steps].copy(),
         baseline=baseline,
         truth=truth,

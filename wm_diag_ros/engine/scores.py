@@ -13,6 +13,7 @@ from wm_diag_ros.core.commands import STANDARD_SPACES
 from wm_diag_ros.core.frames import yaw_of
 from wm_diag_ros.core.inputs import ORIENTATION
 from wm_diag_ros.core.table import Table
+from wm_diag_ros.engine import claims
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS
 from wm_diag_ros.engine.quantities import MODEL, QUANTITIES, Errors
@@ -122,6 +123,37 @@ def step_errors(matched: Matched) -> dict[str, Floats]:
     return {name: errors for name, errors in found.items() if errors is not None}
 
 
+def band_starts(steps: int) -> list[int]:
+    """The rules read the steps in bands that end at step 1, 2, 4, 8 and so on. From 0."""
+    return [0, *(2**power for power in range((steps - 1).bit_length()))]
+
+
+def rule_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, Any]:
+    """What the rules read of whole rollouts. Bands are (rows, MODEL and its measure, bands)."""
+    steps, pairs = matched.cut.shape[1], dict(by_step)
+    starts = band_starts(steps)
+    if (variance := claims.variance(matched)) is not None:
+        error, baseline = by_step['position']
+        pairs['samples'] = np.array([claims.sample_errors(matched, error, variance), baseline])
+    # The worst step speaks for its band, so that no step can hide.
+    columns = {f'{name}_bands': _worst_in_bands(pair, starts) for name, pair in pairs.items()}
+    if variance is not None and matched.rollouts.variance is not None:
+        ends = [*(start - 1 for start in starts[1:]), steps - 1]
+        by_axis = np.abs(matched.rollouts.position[:, ends] - matched.truth[:, ends])
+        pair = np.stack([by_axis, np.sqrt(variance[:, ends])], axis=1).astype(np.float32)
+        columns['spread_bands'] = np.where(matched.cut[:, None, ends, None], np.nan, pair)
+    if (risk := claims.misjudged_risk(matched)) is not None:
+        columns['misjudged_risk'] = risk
+    columns['impossible'] = claims.impossible(matched).astype(np.float32)
+    return {**columns, 'steps': np.full(len(matched.time), steps, np.float32)}
+
+
+def _worst_in_bands(errors: Floats, starts: list[int]) -> Any:
+    by_step = np.ascontiguousarray(errors.transpose(2, 0, 1), np.float32)
+    bands = [np.fmax.reduce(part) for part in np.split(by_step, starts[1:])]
+    return np.ascontiguousarray(np.transpose(bands))
+
+
 def outcome_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, Floats]:
     """What only the files and pages show: the command at the start, and the horizon in detail."""
     rollouts, last = matched.rollouts, matched.rollouts.last_step - 1
@@ -130,6 +162,8 @@ def outcome_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str
         'outcome': np.where(matched.cut[:, last, None], np.nan, matched.truth[:, last]),
         **{f'{name}_error': errors[MODEL, :, last].copy() for name, errors in by_step.items()},
     }
+    for name, errors in by_step.items():
+        columns[f'{name}_mean_error'] = errors[MODEL].mean(axis=1)
     if matched.tracks:
         commands, yaw = matched.tracks.commands, yaw_of(matched.start[:, ORIENTATION])
         in_force = (commands.in_force(rollouts.stamp, space, yaw)[0] for space in STANDARD_SPACES)

@@ -11,16 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import NEVER, Flags, Ints, nanoseconds
+from wm_diag_ros.core.arrays import Flags, Ints, nanoseconds
 from wm_diag_ros.core.inputs import Conditioning, Predictions, Skipped, Source, even_leads
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError, check_span, checked_rollout, guarded
 from wm_diag_ros.models.faults import with_faults
-from wm_diag_ros.models.interface import Model, Query, has_memory
+from wm_diag_ros.models.interface import Model, Query, Rollout, has_memory
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.process import seed_generators
 from wm_diag_ros.models.queries import query_at
+from wm_diag_ros.models.starts import Starts
 from wm_diag_ros.settings import Settings
 
 _CELLS_A_BATCH = 2**15
@@ -43,8 +44,8 @@ class Runner:
         """As many as the model last predicted."""
         self.remembered: Query | None = None
         """What a model with a memory was last shown."""
-        self._tracks: Tracks | None = None
-        self._used_until = -NEVER
+        self._starts: Starts | None = None
+        self._copes_without: set[int] = set()
         self._remembered_segment: int | None = None
 
     def inject(self, settings: Settings) -> None:
@@ -57,27 +58,16 @@ class Runner:
         check_span(horizon, dt)
         if self.source.conditioning == 'executed' and self.model.action_space != 'none':
             until -= nanoseconds(dt) * (horizon - 1)
-        starts = self._new_starts(tracks, until)
+        if not self._starts or tracks is not self._starts.tracks:
+            self._starts = Starts(tracks, nanoseconds(dt), self.model.action_space != 'none')
+            self._remembered_segment = None
+        starts = self._starts.take(until)
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
         try:
             for first in range(0, len(starts), rows):
                 yield from self.run(tracks, starts[first : first + rows])
         except ModelError as error:
             raise InputError(f"The model '{self.source.model}' {error}.") from error
-
-    def _new_starts(self, tracks: Tracks, until: int) -> Ints:
-        """The first real sample in each `dt` of the clock, whenever we began to listen."""
-        if tracks is not self._tracks:
-            self._tracks, self._used_until, self._remembered_segment = tracks, -NEVER, None
-        stamp, dt = tracks.state.stamp, nanoseconds(self.model.dt)
-        first, end = stamp.searchsorted([self._used_until, until], 'right')
-        if first >= end:
-            return np.empty(0, np.int64)
-        # The shift keeps round stamps, and their jitter, away from the edges of the slots.
-        slot = (np.append(self._used_until, stamp[first:end]) + dt // 4) // dt
-        self._used_until = int(stamp[end - 1])
-        starts: Ints = first + np.flatnonzero(slot[1:] != slot[:-1])
-        return starts
 
     def run(self, tracks: Tracks, starts: Ints) -> Iterator[Predictions | Skipped]:
         """The rollouts from these samples of the state."""
@@ -89,7 +79,9 @@ class Runner:
         elif commanded.any():
             yield from self._predictions(query[commanded])
 
-    def _one_by_one(self, query: Query, commanded: Flags, segments: Ints) -> Iterator[Predictions]:
+    def _one_by_one(
+        self, query: Query, commanded: Flags, segments: Ints
+    ) -> Iterator[Predictions | Skipped]:
         model: Any = self.model
         # Each call has its own copy, in case the model writes into its query.
         observed, asked = query.without_future().copy(), query.copy()
@@ -103,10 +95,10 @@ class Runner:
                 yield from self._predictions(asked[row : row + 1])
         self.remembered = query[-1:]
 
-    def _predictions(self, query: Query) -> Iterator[Predictions]:
+    def _predictions(self, query: Query) -> Iterator[Predictions | Skipped]:
         # Taken first, in case the model writes into its query.
         stamp, seen = query.stamp.copy(), ~np.isnan(query.sighting.age)
-        actions = query.actions.copy()
+        actions, lacking = query.actions.copy(), _lacking(query)
         began = time.perf_counter()
         rollout = checked_rollout(self.model, query)
         self.seconds += time.perf_counter() - began
@@ -120,12 +112,38 @@ class Runner:
         unknown = np.zeros(len(stamp), bool)
         if rollout.target_position is not None:
             unknown = ~seen & np.isnan(rollout.target_position[:, 0, 0, 0])
-        if unknown.any():
-            without = batch[unknown]
+        excused = self._excused(rollout, lacking) if lacking.any() else np.zeros(len(stamp), bool)
+        if excused.any():
+            yield Skipped(self.source, self.model.dt, stamp[excused], 'no_input')
+        if (rows := unknown & ~excused).any():
+            without = batch[rows]
             without.target_position = None
             yield without
-        if not unknown.all():
-            yield batch[~unknown]
+        if (rows := ~unknown & ~excused).any():
+            yield batch[rows]
+
+    def _excused(self, rollout: Rollout, lacking: Ints) -> Flags:
+        """NaN out for NaN in is not the model's fault, unless it has done without that before."""
+        arrays = (one for name, one in vars(rollout).items() if name != 'target_position')
+        failed = np.isnan(sum(one.sum(axis=(1, 2, 3)) for one in arrays if one is not None))
+        excused: Flags = failed & (lacking > 0)
+        for kind in set(lacking.tolist()):
+            rows = lacking == kind
+            coped = np.maximum.accumulate(rows & ~failed) | (kind in self._copes_without)
+            excused &= ~(rows & coped)
+            self._copes_without |= {kind} if coped[-1] else set()
+        return excused
+
+
+def _lacking(query: Query) -> Ints:
+    """For each start, a bit for each input that the flight does not have there."""
+    inputs = [query.orientation_xyzw, query.angular_velocity, *vars(query.signals).values()]
+    if query.actions.shape[2]:
+        inputs += [query.past_actions, query.actions]
+    lacking = np.zeros(len(query.stamp), np.int64)
+    for bit, values in enumerate(inputs):
+        lacking |= np.isnan(values.sum(axis=(1, 2))).astype(np.int64) << bit % 62
+    return lacking
 
 
 def make_runners(

@@ -81,7 +81,7 @@ class DetailsPublisher:
         message = ModelDetails(
             name=name,
             level=LEVELS.index(result.level),
-            summary=view.summary(result.problems),
+            summary=view.one_line(result),
             findings=finding_messages(result.findings),
             readings=[
                 reading_message(key, one, getattr(limits, key, Limit()).error)

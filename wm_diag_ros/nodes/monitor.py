@@ -188,6 +188,8 @@ def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
         coverage=Coverage.of(0, {}),
         rate=math.nan,
         age=math.nan,
+        trust=None,
+        skill=None,
         metrics={},
         curves={},
     )
@@ -195,6 +197,8 @@ def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
 
 def _overall(result: ModelResult, evidence: Evidence) -> Status:
     values: dict[str, object] = {
+        'trust': result.trust.seconds if result.trust else math.nan,
+        'skill': result.skill.value if result.skill else math.nan,
         'topic': result.topic,
         'conditioning': result.conditioning,
         'lead': result.lead,
@@ -205,7 +209,7 @@ def _overall(result: ModelResult, evidence: Evidence) -> Status:
         **result.coverage.unscored,
         **{f'ever.{reason}': count for reason, count in (+evidence.ever_unscored).items()},
     }
-    status = Status.of(result.problems, 'within limits', values)
+    status = Status(result.level, view.one_line(result), values)
     for finding in result.findings:
         values[f'finding.{finding.fault}'] = f'{finding.evidence}. {view.advice(finding)}'
     named = ''.join(f'{one.fault}: {one.evidence}. ' for one in result.findings)

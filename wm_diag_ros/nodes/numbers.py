@@ -72,6 +72,10 @@ class NumberPublisher:
         message.conditioning = CONDITIONINGS.index(result.conditioning)
         message.lead, message.rate, message.age = result.lead, result.rate, result.age
         message.received, message.scored = coverage.received, coverage.scored
+        trust, skill = result.trust, result.skill
+        message.trust = trust.seconds if trust else math.nan
+        message.trust_baseline = trust.baseline if trust else math.nan
+        message.skill = skill.value if skill else math.nan
         set_stamp(message, stamp)
         for key in _FIELDS:
             found = result.metrics.get(key)

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from wm_diag_ros.core.inputs import Inputs
-from wm_diag_ros.diagnosis.assessment import assess, input_problems, missing
+from wm_diag_ros.diagnosis.assessment import assess, check_rules_off, input_problems, missing
 from wm_diag_ros.diagnosis.issues import worst
 from wm_diag_ros.diagnosis.overview import describe_flight
 from wm_diag_ros.diagnosis.result import Problem, Report
+from wm_diag_ros.engine.conditions import USUAL
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.errors import InputError
@@ -52,7 +53,11 @@ def audit(
 
     Several flights are the episodes of one pool. One of under `shortest` seconds is turned down.
     """
-    settings = asking_for([name for one in runners for name in signals_of(one.model)], settings)
+    check_rules_off(settings)
+    wanted = [name for one in runners for name in signals_of(one.model)]
+    settings = asking_for(
+        [*wanted, *(by for by in settings.regimes.by if by not in USUAL)], settings
+    )
     name = flights[0].name if len(flights) == 1 else f'{len(flights)} episodes'
     engine, troubles, notes = None, [], []
     for index, flight in enumerate(flights):
@@ -182,7 +187,7 @@ def _report(
         level=worst(result.level for result in models.values()),
         models=models,
         missing=missing(engine.settings.require, models),
-        problems=problems,
+        problems=[one for one in problems if one.level != 'ok'],
         notes=notes,
         topics=choice.describe(),
         flight=describe_flight(engine),

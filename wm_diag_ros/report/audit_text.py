@@ -12,12 +12,15 @@ from wm_diag_ros.report.view import figure
 
 
 def show_report(out: Console, report: Report) -> None:
-    """Each recording, and then all of them together."""
+    """The models first, and then the flight. Of several recordings, each and then all together."""
     for part in report.recordings or ():
         show_report(out, part)
         out.print()
     read = sum(not part.failed for part in report.recordings or ())
     pooled = f'{"Only" if report.failed else "All"} {read} recordings, weighed alike'
+    for name, result in report.models.items():
+        _show_model(out, name, result, report, report.recording or pooled)
+        out.print()
     out.print(Text(report.recording or pooled, 'bold'), soft_wrap=True)
     rows: list[Row] = [
         (role.replace('_', ' '), ', '.join(topic) if isinstance(topic, list) else topic)
@@ -29,25 +32,45 @@ def show_report(out: Console, report: Report) -> None:
     rows += [*view.injected(report.settings), *(('note', note) for note in report.notes)]
     if not report.models:
         rows += [(level_text(problem.level), problem.text) for problem in report.problems]
-    out.print(labelled(rows))
-    for name, result in report.models.items():
-        out.print()
-        _show_model(out, name, result, report)
     lacking = [f'not audited: {path}: {why}' for path, why in report.failed.items()]
-    if lacking := report.missing + (lacking if report.recordings else []):
-        out.print()
-        out.print(labelled((level_text('error'), text) for text in lacking))
-
-
-def _show_model(out: Console, name: str, result: ModelResult, report: Report) -> None:
-    out.print(Text.assemble((name, 'bold'), '  ', level_text(result.level)))
-    readings = view.readings(result, has_target=bool(report.settings.get('target.topic')))
-    rows: list[Row] = [(level_text(problem.level), problem.text) for problem in result.problems]
-    rows += [*view.model_facts(result), *view.claims(result)]
-    rows += [('note', note) for note in result.notes]
+    rows += [(level_text('error'), x) for x in report.missing + lacking * bool(report.recordings)]
     out.print(labelled(rows))
-    if not result.metrics:
-        return
+    if report.standings:
+        out.print()
+        _show_table(out, view.ranking(report.standings))
+
+
+def _show_table(out: Console, rows: list[list[str]]) -> None:
+    if rows:
+        shown = table(rows[0][:2], rows[0][2:])
+        for row in rows[1:]:
+            shown.add_row(*row)
+        out.print(shown)
+
+
+def _show_model(out: Console, name: str, result: ModelResult, report: Report, where: str) -> None:
+    whose = f' on {where}' * (not report.recordings) or f': {where}'
+    out.print(Text.assemble(level_text(result.level), ' ', (name, 'bold'), whose), soft_wrap=True)
+    for sentence in view.verdict(result):
+        out.print(sentence)
+    rows: list[Row] = [(level_text(problem.level), problem.text) for problem in result.problems]
+    if rows := [*rows, *finding_rows(result.findings), *view.places(result)]:
+        out.print()
+        out.print(labelled(rows))
+    if result.metrics:
+        out.print()
+        _show_table(out, view.curve_table(result))
+        out.print()
+        _show_metrics(
+            out, view.readings(result, has_target=bool(report.settings.get('target.topic')))
+        )
+    notes = {one.note for one in result.metrics.values() if one.level in (None, 'ok')} - {''}
+    rows = [*view.model_facts(result), *view.claims(result)]
+    out.print()
+    out.print(labelled([*rows, *(('note', note) for note in (*result.notes, *sorted(notes)))]))
+
+
+def _show_metrics(out: Console, readings: list[view.Reading]) -> None:
     numbers = table(['', '', ''], ['value', '95% interval', 'baseline', 'n'], ['level'])
     for metric, meaning, one, why in readings:
         if one:
@@ -57,6 +80,3 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report) ->
         else:
             numbers.add_row(metric.title, meaning, '', '-', why, style='dim')
     out.print(numbers)
-    if result.findings:
-        out.print()
-        out.print(labelled(finding_rows(result.findings)))

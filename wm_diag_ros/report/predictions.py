@@ -14,6 +14,7 @@ from wm_diag_ros.core.commands import STANDARD_SPACES
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.engine.metrics import LAST, METRICS
+from wm_diag_ros.engine.quantities import QUANTITIES
 from wm_diag_ros.errors import InputError
 
 Columns = dict[str, Any]
@@ -36,7 +37,8 @@ _ROWS_AT_ONCE = 20_000
 def headings() -> list[str]:
     """All of them, in order."""
     of_metrics = (name for one in METRICS.values() if one.errors for name in one.columns)
-    return list(dict.fromkeys([*_FIRST_HEADINGS, *of_metrics]))
+    of_curves = [f'{name}_{what}error' for what in ('', 'mean_') for name in QUANTITIES]
+    return list(dict.fromkeys([*_FIRST_HEADINGS, *of_metrics, *of_curves[1:]]))
 
 
 def prediction_tables(report: Report, evidence: Mapping[str, Evidence]) -> list[Columns]:

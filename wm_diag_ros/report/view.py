@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.issues import SEVERITY
-from wm_diag_ros.diagnosis.result import Diagnostic, FlightResult, ModelResult, Problem
+from wm_diag_ros.diagnosis.result import Diagnostic, FlightResult, ModelResult, Problem, Standing
 from wm_diag_ros.engine.metrics import METRICS, OCCLUSION, Metric
+from wm_diag_ros.engine.quantities import QUANTITIES
 
 Fact = tuple[str, str]
 """A label, and what there is to say."""
 
-_BREAKS_SHOWN = 8
+_BREAKS_SHOWN, _SPOTS_SHOWN, _SPELLS_SHOWN = 8, 3, 4
+_NO_SKILL = 0.005
 _VIOLATIONS = {
     'speed': 'too fast',
     'acceleration': 'too much acceleration',
@@ -54,15 +56,108 @@ def counted(counts: Mapping[str, int]) -> str:
     return ', '.join(f'{count:,} {name.replace("_", " ")}' for name, count in counts.items())
 
 
-def summary(problems: Iterable[Problem], all_well: str = 'within limits') -> str:
+def summary(problems: Iterable[Problem], all_well: str) -> str:
     """The problems on one line, the worst first."""
     ordered = sorted(problems, key=lambda problem: -SEVERITY[problem.level])
     return '; '.join(one.text.rstrip('.') for one in ordered) or all_well
 
 
+def one_line(result: ModelResult) -> str:
+    """For a status: the trust horizon, and then what is wrong."""
+    trust = verdict(result)[:1] if result.trust and result.level != 'stale' else []
+    return ' '.join([*trust, summary(result.problems, 'Nothing is wrong.')])
+
+
 def advice(finding: Finding) -> str:
     """Where the repair lies, and what to try."""
     return f'Family: {finding.family}. {finding.advice}'
+
+
+def verdict(result: ModelResult) -> list[str]:
+    """The answer to "can I use it?", which comes first wherever a result is shown."""
+    sentences = []
+    if trust := result.trust:
+        beside = (
+            '' if math.isnan(trust.baseline) else f' (constant velocity: {trust.baseline:.3g} s)'
+        )
+        span = f'{"at least " * trust.at_least}{trust.seconds:.3g} s'
+        if result.level == 'error':
+            opening = f'Do not rely on it. Its positions hold for {span}'
+        else:
+            opening = f'Trust it for {span}' if trust.seconds else 'Not even its first step holds'
+        sentences.append(f'{opening}{beside}, to within {trust.tolerance:g} m.')
+    if skill := result.skill:
+        low, high = skill.ci95 or (skill.value, skill.value)
+        size = f'{round(skill.value, 2) + 0:.2f}'
+        size += f' ({low:.2f} to {high:.2f})' * (high - low >= _NO_SKILL)
+        if low > _NO_SKILL:
+            meaning = f'its error is {skill.value:.0%} below that of constant velocity'
+        elif high < -_NO_SKILL:
+            meaning = f'its error is {1 - skill.value:.3g} times that of constant velocity'
+        elif high < 0.1:
+            meaning = 'it adds nothing to constant velocity'
+        else:
+            meaning = 'it is not clearly better than constant velocity'
+        sentences.append(f'Skill {size}: {meaning}.')
+    return sentences
+
+
+def curve_table(result: ModelResult) -> list[list[str]]:
+    """A heading, and for all that it predicts: its mean error at a few leads, with the baseline's."""
+    curves = {name: curve for name, curve in result.curves.items() if curve}
+    if not curves:
+        return []
+    steps = max(len(curve.mean) for curve in curves.values())
+    shown = sorted({1, *(math.ceil(steps * part / 3) for part in (1, 2, 3))})
+    step = result.lead / result.horizon
+    rows = [['error (baseline)', '', *(f'at {k * step:.3g} s' for k in shown)]]
+    for name, curve in curves.items():
+        cells = [
+            f'{_short(curve.mean[k - 1])} ({_short(curve.baseline[k - 1])})'
+            if k <= len(curve.mean)
+            else '-'
+            for k in shown
+        ]
+        rows.append([name.replace('_', ' '), QUANTITIES[name].unit, *cells])
+    return rows
+
+
+def _short(value: float) -> str:
+    return '-' if math.isnan(value) else f'{value:.3f}' if value < 100 else f'{value:.3g}'
+
+
+def ranking(standings: Sequence[Standing]) -> list[list[str]]:
+    """A heading, and a row for each model."""
+    head = ['Model', 'Level', 'D2 (m)', 'Lead (s)', 'Behind the first (m)', '95% interval (m)']
+    rows = [[*head, 'Trust (s)', 'Skill', 'ms a rollout']]
+    for one in standings:
+        ci95 = ' to '.join(f'{end:+.4f}' for end in one.ci95) if one.ci95 else '-'
+        trust = f'{"≥ " * one.trust.at_least}{one.trust.seconds:.3g}' if one.trust else '-'
+        numbers = (
+            (one.lead, '.3g'),
+            (one.behind, '+.4f'),
+            (one.skill, '.2f'),
+            (1e3 * one.inference, '.2g'),
+        )
+        lead, behind, skill, time = ('-' if math.isnan(x) else format(x, how) for x, how in numbers)
+        rows.append([one.model, one.level, figure(one.d2), lead, behind, ci95, trust, skill, time])
+    return rows
+
+
+def places(result: ModelResult) -> list[Fact]:
+    """Where and when it fails."""
+    facts = [('weak spot', spot.text) for spot in result.weak_spots[:_SPOTS_SHOWN]]
+    spells: list[list[float]] = []
+    for alarm in result.alarms:
+        if spells and alarm.start <= spells[-1][1]:
+            spells[-1][1] = max(spells[-1][1], alarm.end)
+        else:
+            spells.append([alarm.start, alarm.end])
+    if spells:
+        listed = ', '.join(f'from {a:.1f} to {b:.1f} s' for a, b in spells[:_SPELLS_SHOWN])
+        more = f', and {len(spells) - _SPELLS_SHOWN} more times' * (len(spells) > _SPELLS_SHOWN)
+        facts.append(('alarms', f'the monitor would have raised its level {listed}{more}'))
+    return facts
 
 
 def readings(result: ModelResult, *, has_target: bool) -> list[Reading]:

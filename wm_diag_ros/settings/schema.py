@@ -153,6 +153,17 @@ class Limits:
 class Require:
     models: tuple[str, ...] = ()
     diagnostics: tuple[DiagnosticName, ...] = ()
+    trust: Annotated[float, Range(0, MAX_SPAN)] = 0.0
+
+
+@dataclass(frozen=True)
+class Rules:
+    off: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Regimes:
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -182,7 +193,15 @@ class Settings:
     inject: Inject = Inject()
     limits: Limits = Limits()
     require: Require = Require()
+    rules: Rules = Rules()
+    regimes: Regimes = Regimes()
     qos: Qos = Qos()
     sim: Sim = Sim()
     horizon: Annotated[int, Range(1, MAX_STEPS)] = 30
     window: Annotated[float, Range(1, 3600)] = 10.0
+    tolerance: Annotated[float, Range(1e-4, 1e4)] | None = None
+
+    @property
+    def bearable(self) -> float:
+        """The tolerance in force: the position error that the user can bear, in metres."""
+        return self.tolerance or self.vehicle.radius

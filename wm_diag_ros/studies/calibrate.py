@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, Floats, nanoseconds
-from wm_diag_ros.core.statistics import median
 from wm_diag_ros.diagnosis.alarms import LOOKS_A_WINDOW
 from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.diagnosis.summary import summarise
@@ -29,7 +28,6 @@ from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.settings.schema import Inject, Model
 
 _FEWEST_BLOCKS = 3
-_LOOSE = 3.0
 _ALARMS_TO_TELL = 3
 """With no alarm where three were allowed, the rate is met at 95% confidence."""
 
@@ -126,15 +124,6 @@ def calibrate(
         )
     limits = {key: float(bound) for key, bound in zip(keys, bounds, strict=True) if bound < np.inf}
     fitted_hours, supported = len(fitted) * hours_a_block, not notes
-    for key, column, bound in zip(keys, fitted.T, bounds, strict=True):
-        if (
-            bound < np.inf
-            and (room := bound / max(median(column[~np.isnan(column)]), 1e-4)) > _LOOSE
-        ):
-            notes.append(
-                f'limits.{key}.warn is {room:.2g} times the usual peak, and replaces the default '
-                'rule: a smaller fault will pass. Allow more false alarms, or delete that line.'
-            )
     return Calibrated(FORMAT, name, per_hour, limits, fitted_hours, hours, alarms, supported, notes)
 
 
@@ -174,7 +163,8 @@ def as_parameter_file(result: Calibrated, settings: Settings) -> str:
     keys = {key: value for key, value in to_keys(own).items() if value != defaults.get(key)}
     keys |= {'horizon': settings.horizon, 'window': settings.window}
     for key, bound in result.limits.items():
-        keys[f'limits.{key}.warn'] = min(bound, keys.get(f'limits.{key}.error', bound))
+        own_limits = (keys.get(f'limits.{key}.{level}', bound) for level in ('warn', 'error'))
+        keys[f'limits.{key}.warn'] = min(bound, *own_limits)
     comments = [
         f'Limits for {json.dumps(result.model)}, aimed at '
         f'{result.false_alarms_per_hour:g} false alarms an hour.',

@@ -8,13 +8,10 @@ from typing import NamedTuple
 
 from wm_diag_ros.diagnosis.issues import Issue, Level
 from wm_diag_ros.diagnosis.result import ModelResult
-from wm_diag_ros.engine.evidence import Evidence
+from wm_diag_ros.engine.evidence import BROKEN, Evidence
 from wm_diag_ros.settings import Settings
 
-BROKEN = ('non_finite', 'out_of_range', 'malformed')
-"""The reasons for an unscored prediction that are the model's own failure."""
 _SECONDS_TO_JUDGE = 5.0
-_LATE = 0.3
 
 
 class Case(NamedTuple):
@@ -80,26 +77,17 @@ def mixed_lengths(case: Case) -> Iterator[Issue]:
         yield Issue('mixed_lengths', 'warn', others, facts={'shortest': int(steps.min())})
 
 
-def late(case: Case) -> Iterator[Issue]:
-    result = case.result
-    if result.conditioning == 'planned' and result.age > max(0.9 * result.lead, _LATE):
-        yield Issue('late', 'warn', result.age, result.lead)
-
-
 def missed_occlusions(case: Case) -> Iterator[Issue]:
     """The model keeps quiet while the target is hidden, so D3 cannot see it."""
     if (missed := case.result.occlusions_unpredicted) > len(case.result.occlusions):
         yield Issue('missed_occlusions', 'warn', missed)
 
 
-def faults(case: Case) -> Iterator[Issue]:
-    findings = case.result.findings
-    if case.live or not findings:
-        return
-    if late := [one for one in findings if one.since is not None]:
-        yield Issue('onset', 'warn', late[0].since or 0, facts={'fault': late[0].fault})
-    elif (findings[0].share or 0) > 0.5 and case.settings.limits.d2.warn is None:
-        yield Issue('dominant_fault', 'warn', facts={'fault': findings[0].fault})
+def required_trust(case: Case) -> Iterator[Issue]:
+    """It cannot be trusted for as long as the user requires."""
+    trust, required = case.result.trust, case.settings.require.trust
+    if trust and case.judged and trust.seconds < required - 1e-9:
+        yield Issue('trust', 'error', trust.seconds, required, vars(trust))
 
 
 RULES: tuple[Callable[[Case], Iterator[Issue]], ...] = (
@@ -107,7 +95,6 @@ RULES: tuple[Callable[[Case], Iterator[Issue]], ...] = (
     no_baseline,
     mixed_lengths,
     too_little,
-    late,
     missed_occlusions,
-    faults,
+    required_trust,
 )

@@ -14,6 +14,7 @@ from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.report import view
 from wm_diag_ros.report.html import words
 from wm_diag_ros.report.html.files import plotly_script
+from wm_diag_ros.report.html.summary_charts import regime_charts
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.version import VERSION
@@ -40,6 +41,7 @@ def write_page(stream: TextIO, command: str, **values: Any) -> None:
         words=words,
         view=view,
         explain=explain,
+        regime_charts=regime_charts,
         version=VERSION,
         METRICS=METRICS,
         DEFAULTS=to_keys(Settings()),

@@ -8,6 +8,7 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.diagnosis.result import ModelResult, Report
+from wm_diag_ros.engine.conditions import USUAL
 from wm_diag_ros.engine.quantities import QUANTITIES
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import GREY, Json, axis, figure, from_zero, trace
@@ -19,7 +20,7 @@ def horizon_curves(models: Mapping[str, Json]) -> list[Json]:
     """Of models as report.json holds them, which is how a comparison finds them."""
     figures = []
     for kind, quantity in QUANTITIES.items():
-        data, unit = [], quantity.unit
+        data, unit, reach, trust = [], quantity.unit, 0.0, None
         for index, (name, result) in enumerate(models.items()):
             if not (curve := result['curves'].get(kind)):
                 continue
@@ -37,20 +38,47 @@ def horizon_curves(models: Mapping[str, Json]) -> list[Json]:
                 data.append(
                     trace(name, lead, np.array(curve[what], np.float64)[steps], mode, **style)
                 )
-        if data and kind == 'position':
-            data += _baselines(models)
+            if baseline := curve.get('baseline'):
+                # Each model has its own samples, and so its own baseline.
+                style = {
+                    'line': {'color': GREY},
+                    'legendgroup': 'baseline',
+                    'showlegend': not reach,
+                }
+                data.append(
+                    trace('baseline', lead, np.array(baseline, float)[steps], 'lines', **style)
+                )
+            reach, trust = max(reach, lead[-1]), result.get('trust')
+        if data and kind == 'position' and trust:
+            line = {'color': charts.RED, 'dash': 'dash', 'width': 1}
+            data.append(
+                trace('tolerance', [0, reach], [trust['tolerance']] * 2, 'lines', line=line)
+            )
         if data:
             y = from_zero(f'{kind.replace("_", " ")} error ({unit})')
             figures.append(figure(data, from_zero('time ahead (s)'), y))
     return figures
 
 
-def _baselines(models: Mapping[str, Json]) -> list[Json]:
-    """Only at D2's step, where it is scored. Each model has its own samples, so its own point."""
-    lead = [result['lead'] for result in models.values() if result['d2']]
-    error = [result['d2']['baseline'] for result in models.values() if result['d2']]
-    style = {'marker': {'color': GREY, 'symbol': 'x', 'size': 9}, 'hovertemplate': '%{y} m'}
-    return [trace('baseline', lead, error, 'markers', **style)] if lead else []
+def regime_charts(result: ModelResult) -> list[Json]:
+    """D2 and its baseline by each condition that has several bins."""
+    figures = []
+    for name, bins in result.regimes.items():
+        if len(bins) < 2:
+            continue
+        unit, shown = (USUAL[name].unit.strip(), USUAL[name].shown) if name in USUAL else ('', 1)
+        labels = [f'{one.low * shown:.6g} to {one.high * shown:.6g}' for one in bins]
+        data = [
+            trace(who, range(len(bins)), values, '', type='bar', marker={'color': colour})
+            for who, colour, values in (
+                ('model', charts.BLUE, [one.value for one in bins]),
+                ('baseline', GREY, [one.baseline for one in bins]),
+            )
+        ]
+        title = charts.label(name) + f' ({unit})' * bool(unit)
+        x = axis(title, tickvals=list(range(len(bins))), ticktext=labels)
+        figures.append(figure(data, x, from_zero('D2 (m)'), 240))
+    return figures
 
 
 def d3_by_length(result: ModelResult) -> Json | None:

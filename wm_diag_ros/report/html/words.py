@@ -6,7 +6,10 @@ from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.engine.quantities import QUANTITIES
 
 LEVELS = {
-    'ok': ('✓', 'No limit is exceeded'),
+    'ok': (
+        '✓',
+        'Nothing that it predicts is clearly worse than the baseline, and no claim is false',
+    ),
     'warn': ('▲', 'Something needs a look before you rely on this'),
     'error': ('✕', 'Do not rely on this'),
     'stale': ('?', 'Something could not be judged at all'),
@@ -40,9 +43,9 @@ PROBES = {
 }
 
 VERDICTS = {
-    'repaired': 'Two independent kinds of evidence are better, and none is worse',
+    'repaired': 'Two independent kinds of evidence are better, none is worse, and the fault is gone',
     'improved': 'Something is better, though not enough to call it a repair',
-    'unchanged': 'Nothing differs by more than chance would',
+    'unchanged': 'Nothing differs by more than chance would, and by an amount that matters',
     'mixed': 'The evidence points both ways',
     'regressed': 'Something got worse',
 }

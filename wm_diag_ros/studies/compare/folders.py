@@ -11,6 +11,8 @@ from typing import Any
 
 from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.studies.compare.probes import Probes, read_probes
 from wm_diag_ros.studies.compare.rows import Rows
 from wm_diag_ros.studies.compare.runs import Run
@@ -69,10 +71,12 @@ def read_side(folder: Path) -> Side:
 
 
 def differing(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that differ, in words. One that an earlier release lacked has its default."""
+    defaults = to_keys(Settings())
     return {
         key: f'{key} is {ours.get(key)} against {theirs.get(key)}'
         for key in {**ours, **theirs}
-        if ours.get(key) != theirs.get(key)
+        if ours.get(key, defaults.get(key)) != theirs.get(key, defaults.get(key))
     }
 
 

@@ -47,6 +47,8 @@ def read_probes(report: Mapping[str, Any]) -> Probes:
 def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> None:
     for name in {**before.probes, **after.probes}:
         old, new, label = before.probes.get(name), after.probes.get(name), f'{name} probe'
+        if new and new.level != 'ok':
+            result.remaining[f'the {label}'] = f'probe_{name}'
         if not new:
             result.losses.append(f'the {label} applied before, and no longer does')
         elif not new.answered:

@@ -35,11 +35,15 @@ class Difference:
     n_after: int
     change: Change = 'unknown'
     parts: dict[str, Difference] = field(default_factory=dict)
-    """Of `one_step`, whose own figures are D1a's and whose change is that of all its parts."""
+    """Of a kind, whose own figures are its first part's and whose change is that of all its parts."""
+    least: float = 0.0
+    """A smaller difference does not matter, however sure it is."""
 
 
 @dataclass
 class ModelComparison:
+    """One model, before and after."""
+
     before: str
     after: str | None
     """None: the model is gone."""
@@ -51,12 +55,20 @@ class ModelComparison:
     evidence: dict[str, Difference] = field(default_factory=dict)
     losses: list[str] = field(default_factory=list)
     """What it did before and no longer does. Any makes it `regressed`."""
+    remaining: dict[str, str] = field(default_factory=dict)
+    """The faults, rules and probes that still stand against it, each with its kind of evidence.
+
+    One keeps it from `repaired` if that kind has improved, and so is what the change was about.
+    One of no kind always does.
+    """
     opposite_orders: str | None = None
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Reference:
+    """Something that was not changed, and should not have moved."""
+
     model: str | None
     """None: the baseline, on the samples of the model that was judged."""
     moved: bool

@@ -15,22 +15,15 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
 from wm_diag_ros.core.statistics import mean, p95
+from wm_diag_ros.engine.evidence import BROKEN
+from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.report.predictions import as_text
+from wm_diag_ros.studies.compare.figures import FIGURES
 from wm_diag_ros.studies.compare.runs import Column, Run
 
 _OUTCOME = ['outcome_x', 'outcome_y', 'outcome_z']
-_SOURCES = {
-    'd1a': ('error_first', 'baseline_first'),
-    'd1b': ('joint_first', None),
-    'd4': ('error_first', 'baseline_first'),
-    'd2': ('error_last', 'baseline_last'),
-    'velocity': ('velocity_error', None),
-    'attitude': ('attitude_error', None),
-}
-_AT_THE_HORIZON = ('d2', 'velocity', 'attitude')
-_NUMBERS = ['time_s', 'last_step', *_OUTCOME]
-_NUMBERS += dict.fromkeys(name for pair in _SOURCES.values() for name in pair if name)
+_NUMBERS = {'time_s', 'last_step', *_OUTCOME, *(x for one in FIGURES.values() for x in one.columns)}
 _ROUNDING = 5.1e-7
 _LOST_DIGITS_NS = 10_000
 """A spreadsheet keeps 15 of a stamp's 19 digits. `stamp_nanosec` restores the rest."""
@@ -39,6 +32,8 @@ _REMEDY = 'It is from another run, or was edited or saved by a spreadsheet. Run 
 
 
 class Rows:
+    """The rows of one predictions.csv."""
+
     def __init__(self, path: Path) -> None:
         import pandas as pd
 
@@ -49,18 +44,18 @@ class Rows:
         try:
             self._table = pd.read_csv(
                 path,
-                usecols=list(kinds),
+                usecols=kinds.__contains__,
                 dtype=kinds,
                 keep_default_na=False,
                 na_values={name: [''] for name in _NUMBERS},
-                encoding_errors='replace',
             )
             stamp = self._table['stamp_ns'].astype('int64')
+            self._table[['recording', 'model', 'stamp_nanosec', 'time_s', 'last_step', *_OUTCOME]]
         except OSError as error:
             raise InputError(
                 f'Cannot read {path}: {error.strerror}. `audit --out` writes it beside report.json.'
             ) from error
-        except (ValueError, TypeError, OverflowError) as error:
+        except (ValueError, TypeError, OverflowError, KeyError) as error:
             raise InputError(f'{path} is not as written ({error!s:.100}). {_REMEDY}') from error
         lost = (self._table['stamp_nanosec'] - stamp + SECOND // 2) % SECOND - SECOND // 2
         if (lost.abs() > _LOST_DIGITS_NS).any():
@@ -69,6 +64,7 @@ class Rows:
         self._groups = self._table.groupby(['recording', 'model'], observed=True).indices
 
     def flight(self, report: Mapping[str, Any], name: str) -> Run:
+        """One model's rows on the recording of this report."""
         result, recording = report['models'][name], report['recording']
         table = self._rows_of(recording, name)
         stamp, time = table['stamp_ns'].to_numpy(), table['time_s'].to_numpy()
@@ -81,16 +77,25 @@ class Rows:
             lead=result['lead'],
             seconds=flown['seconds_airborne'] or flown['seconds'],
             received=result['coverage']['received'],
-            broken=sum(unscored.get(why, 0) for why in ('non_finite', 'malformed', 'out_of_range')),
+            broken=sum(unscored.get(why, 0) for why in BROKEN),
             occlusions=flown['occlusions'],
             stamp=stamp,
             outcome=table[_OUTCOME].to_numpy(),
+            figures=frozenset(k for k, one in FIGURES.items() if set(one.columns) <= set(table)),
+            faults=tuple(one['fault'] for one in result['findings']),
         )
+        if 'alarms' in result:
+            problems = reversed(result['problems'])
+            flight.raised = {one['code']: one['level'] for one in problems}
         full_length = table['last_step'].to_numpy() == result['horizon']
-        for key, (source, beside) in _SOURCES.items():
+        for key, figure in FIGURES.items():
+            if key not in flight.figures or not figure.columns:
+                continue
+            source, beside = (*figure.columns, None)[:2]
             values = table[source].to_numpy()
-            rows = ~np.isnan(values) & (full_length | (key not in _AT_THE_HORIZON))
-            self._check(f'{key} of {where}', values[rows], _reported(result, key), key == 'd4')
+            rows = ~np.isnan(values) & (full_length | figure.at_first_step)
+            if key in result['curves'] or (key in METRICS and METRICS[key].summary in (mean, p95)):
+                self._check(f'{key} of {where}', values[rows], _reported(result, key), figure.tail)
             # Finite positions can still be so far off that their squares overflow.
             absurd = rows & (values > _ABSURD)
             flight.broken, rows = max(flight.broken, int(absurd.sum())), rows & ~absurd

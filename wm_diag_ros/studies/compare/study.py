@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.settings.schema import Vehicle
 from wm_diag_ros.studies.compare.evidence import compare_flights, refuse_other_lead
 from wm_diag_ros.studies.compare.folders import THE_MODEL, Audited, Side, differing
 from wm_diag_ros.studies.compare.probes import Probes, compare_probes
@@ -17,10 +18,11 @@ from wm_diag_ros.studies.compare.result import (
 from wm_diag_ros.studies.compare.verdict import judge, mark_changes, reference_of
 
 _BASELINES = ('constant-velocity', 'hold')
-_NOT_THE_MEASURE = (*THE_MODEL, 'limits.', 'require.', 'prediction.topics', 'horizon')
+_NOT_THE_MEASURE = (*THE_MODEL, 'limits.', 'require.', 'regimes.', 'prediction.topics', 'horizon')
 
 
 def compare(before: Side, after: Side, reference: str | None = None) -> Comparison:
+    """The verdict on each model, and on all."""
     models: dict[str, ModelComparison] = {}
     baselines: dict[str, dict[str, Difference]] = {}
     notes = _one_sided(before, after)
@@ -100,8 +102,11 @@ def _compare_model(
     if result.after is None:
         result.losses.append(f'it is gone; after has: {", ".join(after.models) or "no model"}')
         return {}
+    tolerance = after.settings.get('tolerance') or after.settings.get(
+        'vehicle.radius', Vehicle().radius
+    )
     old, new = before.models[result.before], after.models[result.after]
-    baseline = compare_flights(old, new, result)
+    baseline = compare_flights(old, new, result, tolerance)
     was, now = (sum(bool(len(one.stamp)) for one in side) for side in (old, new))
     if now and now * before.recordings < was * after.recordings:
         result.losses.append(

@@ -20,8 +20,8 @@ _NEGLIGIBLE = 1e-3
 
 
 def is_negligible(one: Difference) -> bool:
-    """Within the CSV's six decimals, or a thousandth of the error itself."""
-    return abs(one.difference) <= max(_ROUNDING, _NEGLIGIBLE * one.before)
+    """Far below the tolerance, or a thousandth of the error itself."""
+    return abs(one.difference) <= max(_ROUNDING, one.least, _NEGLIGIBLE * one.before)
 
 
 def mark_changes(evidences: Sequence[dict[str, Difference]]) -> None:
@@ -57,16 +57,19 @@ def _joint(changes: set[Change]) -> Change:
 
 
 def labels(found: Iterable[Difference], change: Change) -> str:
+    """Of the figures that changed in this way."""
     return ', '.join(one.label for one in found if one.change == change)
 
 
 def reference_of(model: str | None, evidence: dict[str, Difference]) -> Reference:
+    """Judges whether it has moved."""
     mark_changes([evidence])
     moved = any(one.change in ('better', 'worse') for one in figures(evidence))
     return Reference(model, moved, evidence)
 
 
 def judge(result: ModelComparison, reference: Reference | None) -> None:
+    """Gives the model its verdict."""
     found = figures(result.evidence)
     better, worse = labels(found, 'better'), labels(found, 'worse')
     if better and worse:
@@ -95,7 +98,7 @@ def _verdict(
         return 'mixed', f'better: {better}; worse: {worse}'
     reason = f'worse: {worse}' if worse else f'better: {better}'
     if not (worse or better):
-        reason = 'nothing differs beyond chance'
+        reason = 'nothing differs beyond chance, by an amount that matters'
     if reference and reference.moved:
         reason += '; but the reference moved too'
         easier = better and labels(figures(reference.evidence), 'better')
@@ -104,6 +107,9 @@ def _verdict(
             return 'mixed', f'{reason}, so more changed than this model'
     if worse or not better:
         return 'regressed' if worse else 'unchanged', reason
-    if sum(kind.change == 'better' for kind in result.evidence.values()) < 2:
+    improved = {name for name, kind in result.evidence.items() if kind.change == 'better'}
+    if len(improved) < 2:
         return 'improved', f'{reason}; a repair takes two kinds of evidence'
+    if left := [what for what, kind in result.remaining.items() if kind in ('', *improved)]:
+        return 'improved', f'{reason}; but the fault is not gone: {", ".join(left)}'
     return 'improved' if reference and reference.moved else 'repaired', reason
