@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
+from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Floats, Ints
 from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.inputs import (
     HAS_TILT,
@@ -21,10 +21,14 @@ from wm_diag_ros.core.inputs import (
 from wm_diag_ros.core.period import Period
 from wm_diag_ros.core.table import join
 from wm_diag_ros.core.track import Bracket, Track
+from wm_diag_ros.core.velocity import estimated_velocity
 
 MAX_LISTED = 1000
 _KINDS = ('invalid', 'reset', 'clock_jump', 'gap', 'pause', 'position_jump')
 _UNKNOWN_SPEED = 30.0
+_CHORD = SECOND // 10
+_STAMP_SLACK = 0.03
+"""Seconds by which a bare pose may be off its stamp: it is repeated, or stamped on arrival."""
 _SLOWEST_SIMULATION = 50
 """Times slower than real. Samples that arrive still further apart were paused."""
 
@@ -72,7 +76,7 @@ class VehicleTrack(Track):
         self._log = log
         self._trust_jumps = trust_jumps
         self._previous: Series | None = None
-        self._previous_slope: Floats = np.full((1, 3), np.nan)
+        self._whole_since = -NEVER
         self._after_invalid = False
         self._after_break = False
 
@@ -84,7 +88,7 @@ class VehicleTrack(Track):
         self._log.invalid[self._stream] += len(valid) - int(np.count_nonzero(valid))
         samples, after_invalid = samples[valid], after_invalid[:-1][valid]
         if self._previous is None and len(samples):
-            self._previous = samples[:1]
+            self._previous, self._whole_since = samples[:1], int(samples.stamp[0])
             self.append(samples.stamp[:1], samples.values[:1], np.zeros(1, bool))
             samples, after_invalid = samples[1:], after_invalid[1:]
         if self._previous is not None and len(samples):
@@ -99,22 +103,26 @@ class VehicleTrack(Track):
         reset = change[:, RESET_COUNT] != 0
         gap = is_gap(interval, self.period.before_each(interval))
 
-        slopes = np.concatenate([self._previous_slope, change[:, POSITION] / dt[:, None]])
-        self._previous_slope = slopes[-1:]
+        waited = chain.received[1:] - chain.received[:-1]
+        paused = waited > SECOND + _SLOWEST_SIMULATION * np.minimum(interval, SECOND)
+        cut = after_invalid | reset | gap | paused
+
         velocity = chain.values[:-1, VELOCITY] + change[:, VELOCITY] / 2
         stated = velocity[:, 0] + 1j * velocity[:, 1]
         tolerance = 0.1 + dt
         if np.isnan(velocity).any():
-            velocity = np.where(np.isnan(velocity), slopes[:-1], velocity)
-            tolerance += np.isnan(velocity[:, 0]) * _UNKNOWN_SPEED * dt
+            bare = np.isnan(velocity).any(axis=1)
+            velocity = np.where(np.isnan(velocity), self._chords(chain, cut), velocity)
+            speed = length(velocity)
+            unknown = _UNKNOWN_SPEED * np.maximum(dt, _STAMP_SLACK / 2)
+            tolerance += bare * np.where(np.isnan(speed), unknown, speed * _STAMP_SLACK)
             velocity, stated = np.nan_to_num(velocity), np.nan_to_num(stated)
         miss = length(change[:, POSITION] - velocity * dt[:, None])
         jump = (miss > tolerance + length(velocity) / 2 * dt) & (not self._trust_jumps)
 
-        waited = chain.received[1:] - chain.received[:-1]
-        paused = waited > SECOND + _SLOWEST_SIMULATION * np.minimum(interval, SECOND)
-        broken: Flags = after_invalid | reset | gap | paused | jump
+        broken: Flags = cut | jump
         if broken.any():
+            self._whole_since = int(chain.stamp[1:][cut].max(initial=self._whole_since))
             stated[after_invalid | reset | gap | (miss > 1)] = 0
             arrived_on_time = 2 * waited < interval
             kind = np.argmax(
@@ -139,6 +147,19 @@ class VehicleTrack(Track):
         self._log.activity[self._stream] += np.vdot(weighted, stated * dt).real
         return broken
 
+    def _chords(self, chain: Series, cut: Flags) -> Floats:
+        """The mean velocity over the 0.1 s before each interval. NaN where a cut lies in them."""
+        since = np.where(cut, chain.stamp[1:], self._whole_since)[:-1]
+        since = np.maximum.accumulate(np.append(self._whole_since, since))
+        end = chain.stamp[:-1]
+        past = np.arange(max(int(self.latest_at(end[:1] - _CHORD)[0]), 0), len(self) - 1)
+        stamp = np.concatenate([self.stamp[past], end])
+        position = np.concatenate([self.samples(past, POSITION), chain.values[:-1, POSITION]])
+        start = np.maximum(stamp.searchsorted(end - _CHORD, 'right') - 1, 0)
+        seconds = np.where(end - _CHORD >= since, (end - stamp[start]) / SECOND, np.nan)
+        chords: Floats = (position[len(past) :] - position[start]) / seconds[:, None]
+        return chords
+
     def full_attitude(self, at: Bracket) -> Floats:
         """NaN where only the heading is known."""
         return self.interpolate_attitude(at, ORIENTATION) * self.samples(at.after, HAS_TILT)
@@ -151,12 +172,9 @@ class VehicleTrack(Track):
         return samples
 
     def velocity_known_at(self, index: Ints) -> Floats:
-        """The samples' own velocity; where they lack it, that of the last two positions."""
+        """The samples' own velocity; where they lack it, one estimated from the past."""
         velocity = self.samples(index, VELOCITY)
-        missing = np.isnan(velocity)
-        if not missing.any():
-            return velocity
-        earlier = np.maximum(index - 1, self.segment_start(index))
-        dt = np.maximum(self.stamp[index] - self.stamp[earlier], 1) / SECOND
-        slope = (self.samples(index, POSITION) - self.samples(earlier, POSITION)) / dt[..., None]
-        return np.where(missing, slope, velocity)
+        if (lacking := np.isnan(velocity).any(axis=-1)).any():
+            own, estimate = velocity[lacking], estimated_velocity(self, index[lacking])
+            velocity[lacking] = np.where(np.isnan(own), estimate, own)
+        return velocity

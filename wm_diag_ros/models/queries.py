@@ -42,7 +42,7 @@ def query_at(
     at = state.bracket(np.maximum(past, state.stamp[state.segment_start(starts), None]))
     velocity = state.interpolate(at, VELOCITY)
     if np.isnan(velocity).any():
-        before, after = state.velocity_known_at(at.before), state.velocity_known_at(at.after)
+        before, after = state.velocity_known_at(np.array([at.before, at.after]))
         velocity = before + (after - before) * at.fraction[..., None]
     attitude = state.interpolate_attitude(at, ORIENTATION)
     target = np.full((*past.shape, 3), np.nan)
