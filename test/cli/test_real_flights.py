@@ -27,6 +27,21 @@ def test_px4_flights_match_a_separate_calculation(flight, hold, constant_velocit
     assert report['flight']['break_counts'] == breaks
 
 
+@pytest.mark.parametrize(
+    ('flight', 'smoothed'), [('B10_lissajous_fast_rep1', 0.2356), ('B2_circle_fast_rep2', 0.1685)]
+)
+def test_real_positions_alone_give_the_baseline_of_a_smoothed_velocity(flight, smoothed):
+    table = shared_data(f'nanobench/{flight}.csv')
+    report = audit(table, *BASELINES[2:], '--set', 'state.columns.velocity=none')
+    assert report['models']['constant-velocity']['d2']['value'] == approx(smoothed, rel=0.05)
+    assert not report['problems']
+
+
+def test_a_ulog_gets_a_note_on_its_slow_commands():
+    report = audit(shared_data('px4_sitl/landing.ulg'), '--model', 'physics')
+    assert 'trajectory_setpoint come every 0.2 s' in str([report['problems'], report['notes']])
+
+
 def test_the_reset_is_a_break_and_no_error(tmp_path):
     report = audit(shared_data('px4_sitl/ekf_reset'), *BASELINES[2:], '--out', tmp_path)
     reset = report['breaks'][1]

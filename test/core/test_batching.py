@@ -70,6 +70,9 @@ def troubled_flight(rng):
         'target_truth': series(slow, flights.target(slow)),
         'state_truth': state(stamps(SECONDS, 40)),
     }
+    if rng.random() < 0.5:
+        samples.values[somewhere()[0] :, VELOCITY] = np.nan
+        streams['state_velocity'] = series(frames, flights.velocity(frames))
     batches = [
         oracle(np.sort(stamp[somewhere(300)]), 12, climb=0.01, target_off=0.2),
         oracle(stamp[::7], 20, name='other', conditioning='executed', target_off=0.1),
@@ -104,7 +107,9 @@ def outcome(chosen, streams, batches, cuts, *, with_levels=True):
             for one in result.metrics.values():
                 one.level, one.note, one.since = None, '', None
     breaks = sorted(engine.log.breaks.latest, key=lambda one: (one.time, one.stream))
-    return dict(_leaves(plain([found, describe_flight(engine), breaks])))
+    tests = 'velocity in body', 'w first', 'commands astray', 'command pace', 'truth delay'
+    polls = [np.append(engine.log.consistency.poll(one, lately=True), 0).tolist() for one in tests]
+    return dict(_leaves(plain([found, describe_flight(engine), breaks, polls])))
 
 
 def _leaves(value, path=()):

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from support import flights
-from support.flights import START, scored, stamps
+from support.flights import START, scored, series, stamps
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import POSITION, Inputs, states
 from wm_diag_ros.core.tracks import Follower
@@ -78,3 +78,13 @@ def test_a_gap_in_fast_flight_is_one_break():
     stamp = np.append(stamps(2, 50), stamps(2, 50, since=5))
     path = np.outer(abs(stamp - START - 3.5 * SECOND) / SECOND, [25, 0, 0])
     assert followed(states(stamp, stamp, path), 3).log.breaks.counts == {'gap': 1}
+
+
+def test_a_velocity_topic_is_used_while_it_is_fresh():
+    stamp = stamps(12)
+    sent = stamp[:600]
+    poses, twists = states(stamp, stamp, flights.position(stamp)), series(sent, [[1, 2, 3]] * 600)
+    track = scored(state=poses, state_velocity=twists)[1].tracks.state
+    found = track.velocity_known_at(np.arange(len(stamp)))
+    assert (found[:605] == [1, 2, 3]).all()
+    assert found[605:] == approx(flights.velocity(stamp[605:]), abs=0.001)

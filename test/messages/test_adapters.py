@@ -41,6 +41,12 @@ def px4_odometry(**changes):
     return {**values, 'velocity': [4, 5, 6], 'angular_velocity': [0.1, 0.2, 0.3], **changes}
 
 
+@pytest.mark.parametrize(('frame', 'enu'), [('base_link', [1, 2, 3]), ('map_ned', [2, 1, -3])])
+def test_a_measured_velocity_is_in_the_world_frame(frame, enu):
+    values = {'header': header(5, frame), 'twist': {'linear': {'x': 1, 'y': 2, 'z': 3}}}
+    assert row('geometry_msgs/TwistStamped', 'state_velocity', values).tolist() == enu
+
+
 def test_px4_odometry():
     values = px4_odometry(timestamp=2000, timestamp_sample=1500)
     state = convert('px4_msgs/VehicleOdometry', 'state', values)[0].series['state']

@@ -12,6 +12,7 @@ from support.graph import new_graph
 from support.ros import running
 
 # isort: split
+from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 
@@ -129,6 +130,17 @@ def test_publishers_that_die_and_return_and_a_burst_past_the_limit(graph):
     assert (
         float(graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying).values['value']) < 1e-6
     )
+
+
+def test_the_model_node_doubts_a_twist_that_holds_a_thrust(graph):
+    graph.start('model', {'model.name': 'physics'})
+    flying, thrust = Flying(graph), Twist()
+    flying.predicting, thrust.linear.z = False, 42000.0
+    commands = graph.node.create_publisher(Twist, 'cmd_vel', 100)
+    status = graph.status(
+        'model: host', 'warn', 'does not follow', lambda: (flying(), commands.publish(thrust))
+    )
+    assert f'{graph.namespace}/cmd_vel' in status.message
 
 
 def test_several_models_on_simulated_time_and_a_fault_injected_while_they_run(graph):

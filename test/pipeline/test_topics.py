@@ -51,6 +51,15 @@ def test_a_measured_twist_is_never_taken_for_a_command():
     assert chosen({**available, '/cmd_vel': TWIST}).topic('command') == '/cmd_vel'
 
 
+def test_a_velocity_topic_is_found_only_beside_the_pose_of_mavros():
+    velocity, pose = '/mavros/local_position/velocity_local', 'geometry_msgs/msg/PoseStamped'
+    available = {'/mavros/local_position/pose': pose, velocity: TWIST}
+    assert chosen(available).topic('state_velocity') == velocity
+    with_odometry = {**available, '/mavros/local_position/odom': ODOMETRY}
+    assert chosen(with_odometry).topic('state_velocity') is None
+    assert chosen({'/pose': pose, '/twist': TWIST}).topic('state_velocity') is None
+
+
 def test_a_misspelt_topic_gets_the_nearest_and_a_wrong_type_the_right_ones():
     assert (
         'could serve: /odom' in chosen({'/odom': ODOMETRY}, {'state.topic': '/odm'}).unmet['state']

@@ -19,6 +19,7 @@ from wm_diag_ros.core.inputs import (
     Series,
 )
 from wm_diag_ros.core.period import Period
+from wm_diag_ros.core.signals import HeldTrack
 from wm_diag_ros.core.table import join
 from wm_diag_ros.core.track import Bracket, Track
 from wm_diag_ros.core.velocity import estimated_velocity
@@ -26,6 +27,7 @@ from wm_diag_ros.core.velocity import estimated_velocity
 MAX_LISTED = 1000
 _KINDS = ('invalid', 'reset', 'clock_jump', 'gap', 'pause', 'position_jump')
 _UNKNOWN_SPEED = 30.0
+_VELOCITY_HELD = SECOND // 20
 _CHORD = SECOND // 10
 _STAMP_SLACK = 0.03
 """Seconds by which a bare pose may be off its stamp: it is repeated, or stamped on arrival."""
@@ -120,10 +122,10 @@ class VehicleTrack(Track):
         miss = length(change[:, POSITION] - velocity * dt[:, None])
         jump = (miss > tolerance + length(velocity) / 2 * dt) & (not self._trust_jumps)
 
+        stated[cut | (miss > 1)] = 0
         broken: Flags = cut | jump
         if broken.any():
             self._whole_since = int(chain.stamp[1:][cut].max(initial=self._whole_since))
-            stated[after_invalid | reset | gap | (miss > 1)] = 0
             arrived_on_time = 2 * waited < interval
             kind = np.argmax(
                 [after_invalid, reset, gap & arrived_on_time, gap, paused, jump], axis=0
@@ -159,6 +161,12 @@ class VehicleTrack(Track):
         seconds = np.where(end - _CHORD >= since, (end - stamp[start]) / SECOND, np.nan)
         chords: Floats = (position[len(past) :] - position[start]) / seconds[:, None]
         return chords
+
+    def take_velocity(self, source: HeldTrack, since: int) -> None:
+        """The samples from `since` on get the velocity of another topic, where that is fresh."""
+        rows = slice(self.stamp.searchsorted(since), len(self))
+        velocity = source.at(self.stamp[rows], _VELOCITY_HELD).T
+        np.copyto(self._values[VELOCITY, rows], velocity, where=~np.isnan(velocity))
 
     def full_attitude(self, at: Bracket) -> Floats:
         """NaN where only the heading is known."""

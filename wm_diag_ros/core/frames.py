@@ -65,6 +65,13 @@ def rotate(attitude: Floats, vector: Floats) -> Floats:
     return vector + w * twice + cross(axis, twice)
 
 
+def up_axis(attitude: Floats) -> Floats:
+    """The body's z in the world. It is quicker than `rotate`."""
+    x, y, z, w = np.moveaxis(attitude, -1, 0)
+    up: Floats = 2 * np.stack([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y], axis=-1)
+    return up
+
+
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation `b`, then `a`."""
     av, aw, bv, bw = a[..., :3], a[..., 3:], b[..., :3], b[..., 3:]

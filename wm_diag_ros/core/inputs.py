@@ -108,6 +108,8 @@ class Inputs:
     """By the name of their signal."""
     predictions: list[Predictions] = field(default_factory=list)
     malformed: list[Malformed] = field(default_factory=list)
+    topics: dict[str, str] = field(default_factory=dict)
+    """Where each series comes from, for the rules to name."""
 
 
 def even_leads(dt: Floats, steps: int) -> Ints:

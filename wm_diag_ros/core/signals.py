@@ -45,6 +45,7 @@ SIGNALS = {
         Signal(
             'state_truth', 'state.truth_topic', 'state.truth_frame', vital=True, for_models=False
         ),
+        Signal('state_velocity', 'state.velocity_topic', 'state.frame', patience=5.0),
         Signal('landed', 'state.landed_topic', patience=5.0, for_models=False),
         Signal('target', 'target.topic', 'target.axes'),
         Signal('target_truth', 'target.truth_topic', 'target.axes', patience=3.0, for_models=False),
@@ -73,9 +74,9 @@ class HeldTrack(Track):
             stamp = np.maximum.accumulate(np.maximum(stamp, self.newest))
             self.append(stamp, values, np.zeros(len(stamp), bool))
 
-    def at(self, times: Ints) -> Floats:
-        """The sample in force at each time. NaN before the first, and once it is 5 s old."""
+    def at(self, times: Ints, held_for: int = _HELD_FOR) -> Floats:
+        """The sample in force at each time. NaN before the first, and once it is too old."""
         latest = self.latest_at(times)
         index = np.maximum(latest, 0)
-        known = (latest >= 0) & (times - self._stamp[index] <= _HELD_FOR)
+        known = (latest >= 0) & (times - self._stamp[index] <= held_for)
         return np.where(known[..., None], self.samples(index, slice(None)), np.nan)

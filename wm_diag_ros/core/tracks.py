@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import NEVER, SECOND, Ints
+from wm_diag_ros.core.arrays import NEVER, SECOND, Ints, nanoseconds
 from wm_diag_ros.core.breaks import Break, BreakLog, VehicleTrack
 from wm_diag_ros.core.clock import MAX_AGE, WAIT, Sequencer, StateClock
-from wm_diag_ros.core.commands import CommandTrack
+from wm_diag_ros.core.commands import ActionSpace, CommandTrack
+from wm_diag_ros.core.consistency import Consistency
 from wm_diag_ros.core.frames import rotate
 from wm_diag_ros.core.inputs import POSITION, Inputs, Series
 from wm_diag_ros.core.signals import STANDARD, HeldTrack
@@ -32,6 +33,11 @@ class InputLog:
     """Counts over all runs of the clock."""
 
     breaks: BreakLog = field(default_factory=BreakLog)
+    consistency: Consistency = field(default_factory=Consistency)
+    topics: dict[str, str] = field(default_factory=dict)
+    """By stream, where they are known."""
+    commanded: set[tuple[ActionSpace, float]] = field(default_factory=set)
+    """The action space and the step of each model that was given commands."""
     received: Counter[str] = field(default_factory=Counter)
     """Samples, by stream."""
     off_clock: Counter[str] = field(default_factory=Counter)
@@ -79,6 +85,8 @@ class Tracks:
         has_truth = bool(settings.state.truth_topic)
         self.state = VehicleTrack('state', log.breaks, trust_jumps=has_truth)
         self.truth = VehicleTrack('state_truth', log.breaks) if has_truth else self.state
+        self.velocity = HeldTrack(3)
+        """From `state.velocity_topic`."""
         self.airborne = Switch()
         self.commands = CommandTrack(settings.command)
         self.target = ObservedTarget(settings.target)
@@ -136,6 +144,7 @@ class Tracks:
     def extend(self, series: Mapping[str, Series]) -> None:
         for stream, samples in series.items():
             self.log.received[stream] += len(samples)
+        before = self.head
         if state := series.get('state'):
             self._extend_state(state)
         landed = series.get('landed')
@@ -146,13 +155,18 @@ class Tracks:
             self.commands.obeyed.extend(self._placed(mode), mode.values[:, 0] > 0, self.start)
         if not self.started:
             return
+        moving = series.get('state_velocity')
+        if moving and (moving := moving[np.isfinite(moving.values).all(axis=1)]):
+            self.velocity.extend(self._placed(moving), moving.values)
+        if len(self.velocity):
+            self.state.take_velocity(self.velocity, before - 2 * WAIT)
         if given := series.get('command'):
             self.commands.extend(self._placed(given), given.values)
         for name, samples in series.items():
             if name not in STANDARD and samples:
                 track = self.signals.get(name) or self.signals.setdefault(name, HeldTrack(1))
                 track.extend(self._placed(samples), samples.values)
-        if truth := self._on_clock('state_truth', series):
+        if truth := self._on_clock('state_truth', series, self.settings.state.truth_delay):
             self.truth.extend(truth, self.origin)
         if truth := self._on_clock('target_truth', series):
             self.target_truth.extend(truth)
@@ -175,7 +189,7 @@ class Tracks:
         return np.where(trusted, samples.stamp, on_receipt)
 
     def forget_before(self, stamp: int) -> None:
-        further = self.signals.values()
+        further = self.velocity, *self.signals.values()
         for track in (self.truth, self.target, self.target_truth, self.commands.track, *further):
             track.forget_before(stamp)
         # Scoring an occlusion asks whether the state broke at any time since it began.
@@ -199,10 +213,14 @@ class Tracks:
         self.clock.advance(state)
         self.state.extend(state, self.origin)
 
-    def _on_clock(self, stream: str, series: Mapping[str, Series]) -> Series | None:
+    def _on_clock(
+        self, stream: str, series: Mapping[str, Series], delay: float = 0
+    ) -> Series | None:
         """The stream's new samples that are near the state's clock and in order."""
         if not (samples := series.get(stream)):
             return None
+        if delay:
+            samples = Series(samples.stamp - nanoseconds(delay), samples.received, samples.values)
         clock, since = self.clock.at(samples.received)
         ahead = samples.stamp - clock
         near = (ahead <= WAIT) & (ahead >= -MAX_AGE)
@@ -239,14 +257,18 @@ class Follower:
 
     def feed(self, inputs: Inputs, *, final: bool = False) -> Iterator[tuple[Inputs, bool]]:
         """Yields each part of the inputs once `tracks` hold it, and whether a rewind follows."""
+        self.log.topics.update(inputs.topics)
         for stretch in self._sequencer.feed(inputs, final=final):
             self.tracks.extend(stretch.inputs.series)
+            self.log.consistency.update(self.tracks, final=stretch.rewound)
             if stretch.rewound:
                 self.tracks.end()
             yield stretch.inputs, stretch.rewound
             if stretch.rewound:
                 ended = self.tracks
                 self.tracks = Tracks(ended.settings, self.log, ended.time + WAIT, ended.head)
+        if final:
+            self.log.consistency.update(self.tracks, final=True)
 
     def start_episode(self, label: str) -> None:
         """Forgets the episode before, which must have had its final batch. Flight time runs on."""

@@ -44,7 +44,7 @@ def estimated_velocity(track: Track, index: Ints) -> Floats:
 def _end_slope(track: Track, last: Ints, size: int) -> Floats:
     end = track.stamp[last]
     step = np.maximum((end - track.stamp[last - size + 1]) // (size - 1), _FINEST)
-    times = end[:, None] - step[:, None] * np.arange(size)[::-1]
+    times = end[:, None] - np.outer(step, np.arange(size)[::-1])
     used = np.arange(track.latest_at(times[:, 0]).min(), last[-1] + 1)
     wanted, known = (times - end[0]).astype(float), track.stamp[used] - end[0]
     path = np.array([np.interp(wanted, known, axis) for axis in track.samples(used, POSITION).T])

@@ -78,6 +78,33 @@ SENTENCES = {
         'far and {aside:.0f} degrees aside, so the baselines are wrong. Either the estimator has '
         'failed, or state.twist_frame or the stamps are wrong'
     ),
+    'twist_frame': (
+        "the state's velocity misses its motion by {value:.2f} m/s, but fits it as a velocity in "
+        'the {frame} frame. For the twist of an Odometry, set state.twist_frame={frame}. Any other '
+        'velocity must be in the world frame'
+    ),
+    'velocity_topic': (
+        "the velocity on {topic} misses the state's motion by {value:.2f} m/s. "
+        "state.velocity_topic must be in the state's world frame, not in the body's"
+    ),
+    'quaternion_order': (
+        "the state's tilt contradicts its acceleration, but fits it if the quaternion was written "
+        'with {order}. Correct the order at its source or, for a table, in state.columns'
+    ),
+    'commands_not_followed': (
+        'the vehicle does not follow {topic} as a velocity: it is {value:.3g} m/s from all recent '
+        'commands. If they hold angles, rates or thrust, the model needs the action space custom. '
+        'Otherwise check command.topic and command.frame'
+    ),
+    'slow_commands': (
+        'the commands on {topic} come every {value:.2g} s and keep changing, while the model steps '
+        'by {bound:g} s. If the vehicle got more of them than were recorded, even an exact model '
+        'is off by centimetres. Record them at their full rate'
+    ),
+    'truth_delay': (
+        'the truth is stamped {value:.3f} s {side} against the state, and that delay is part of '
+        'every error here. Set state.truth_delay={setting:.3f}'
+    ),
     'estimator': (
         'the estimator strays from the truth: by {value:.2f} m within {lead:.2g} s (P95), and up '
         'to {drift_max:.2f} m in all. That is part of every error here. If the truth has no '

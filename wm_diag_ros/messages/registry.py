@@ -20,6 +20,7 @@ from wm_diag_ros.messages.adapters import (
     table,
     trajectories,
     twists,
+    velocities,
 )
 from wm_diag_ros.messages.adapters.common import Context
 from wm_diag_ros.messages.records import Records
@@ -48,6 +49,7 @@ _TARGETS: dict[str, SeriesAdapter] = {
 SERIES_ADAPTERS: dict[str, dict[str, SeriesAdapter]] = {
     'state': _STATES,
     'state_truth': _STATES,
+    'state_velocity': {'geometry_msgs/msg/TwistStamped': velocities.from_twist},
     'landed': {
         'px4_msgs/msg/VehicleLandDetected': landed.from_px4,
         'mavros_msgs/msg/ExtendedState': landed.from_mavros,

@@ -55,6 +55,7 @@ def query_at(
     past_actions, actions = np.empty((*past.shape, 0)), np.empty((len(stamp), horizon, 0))
     commanded = np.ones(len(stamp), bool)
     if space != 'none':
+        tracks.log.commanded.add((space, model.dt))
         delay, needs_yaw = nanoseconds(tracks.settings.command.delay), space == 'position'
         yaw = yaw_of(attitude) if needs_yaw or tracks.commands.any_in_body else np.zeros(past.shape)
         past_actions, had = tracks.commands.in_force(past - dt - delay, space, yaw)

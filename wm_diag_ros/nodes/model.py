@@ -10,7 +10,8 @@ from wm_diag_ros.core.inputs import Predictions
 from wm_diag_ros.core.signals import SIGNALS
 from wm_diag_ros.core.tracks import Follower
 from wm_diag_ros.diagnosis.result import Problem
-from wm_diag_ros.diagnosis.wording import explain
+from wm_diag_ros.diagnosis.rules.inputs import command_issues
+from wm_diag_ros.diagnosis.wording import as_problem, explain
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.interface import signals_of
 from wm_diag_ros.models.runner import make_runners
@@ -72,6 +73,7 @@ class ModelHost:
                 self._failure = str(error), time.monotonic() + _FAILURE_SHOWN_S
 
         problems = self._listener.problems()
+        problems += map(as_problem, command_issues(self._listener.follower.log, live=True))
         if self._skipped_for:
             problems.append(Problem('stale', f'no rollouts: {explain(self._skipped_for)}'))
         if time.monotonic() < self._failure[1]:

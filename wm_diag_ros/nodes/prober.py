@@ -37,7 +37,7 @@ class Prober:
     def __init__(self, node: Any, parameters: Parameters) -> None:
         self._node = node
         self._settings = settings = parameters.settings
-        others = {*SETTING, *settings.signals} - {'state', 'target'}
+        others = {*SETTING, *settings.signals} - {'state', 'state_velocity', 'target'}
         self._listener = Listener(node, settings, Follower, others)
         self._client = node.create_client(Rollout, settings.probe.service)
         self._results = {

@@ -72,7 +72,7 @@ class Intake:
         ]
 
     def convert(self, batch: Mapping[str, Messages]) -> Inputs:
-        inputs = Inputs()
+        inputs = Inputs(topics={use.role: use.topic for use in self.readers})
         # Corrupt floats overflow on their way to being found out.
         with np.errstate(all='ignore'):
             for use, reader in self.readers.items():

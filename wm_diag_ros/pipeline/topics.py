@@ -90,6 +90,9 @@ def choose(
     if 'state' not in named:
         _find_state(choice, ours, free)
     state = choice.topic('state')
+    beside = re.sub('local_position/pose$', 'local_position/velocity_local', state or '')
+    if 'state_velocity' not in named and free.get(beside) in _types('state_velocity'):
+        choice.uses.append(Use(beside, free[beside], 'state_velocity'))
     if state and 'landed' not in named:
         _find_signal(choice, 'landed', state, ours, free)
     if state and 'command' not in named and action_space != 'none':

@@ -31,10 +31,12 @@ DiagnosticName = Literal['d1a', 'd1b', 'd2', 'd3', 'd4']
 class State:
     topic: str = ''
     truth_topic: str = ''
+    velocity_topic: str = ''
     landed_topic: str = ''
     frame: Frame = 'auto'
     truth_frame: Frame = 'auto'
     truth_yaw: Annotated[float, Range(-2 * math.pi, 2 * math.pi)] | None = None
+    truth_delay: Annotated[float, Range(-1, 1)] = 0.0
     twist_frame: Literal['body', 'world'] = 'body'
     score_on_ground: bool = False
     columns: dict[str, str] = field(default_factory=dict)

@@ -7,7 +7,11 @@ import math
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
+import numpy as np
+
 from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.consistency import DELAYS
+from wm_diag_ros.core.tracks import InputLog
 from wm_diag_ros.diagnosis.issues import Issue
 from wm_diag_ros.diagnosis.overview import describe_estimator
 from wm_diag_ros.engine.engine import MAX_MODELS, Engine
@@ -19,6 +23,12 @@ _ENOUGH_MOTION = 3.0
 _DISAGREEMENT, _DISAGREEMENT_IN_A_WINDOW = 0.3, 0.5
 _ESTIMATOR_ASTRAY = 0.25
 _TURNED = 5.0
+_MAJORITY = 0.6
+_DELAY_SHOWS, _DELAY_SPOILS = 0.03, 0.08
+"""The difference in speed, in m/s, that the truth's delay explains."""
+_STEPS_A_COMMAND = 4
+_SPOILS = {'spoils_models': True}
+"""The input is so wrong that a model's errors mean nothing."""
 
 
 def many_breaks(engine: Engine) -> Iterator[Issue]:
@@ -48,20 +58,77 @@ def stamps(engine: Engine) -> Iterator[Issue]:
         yield Issue('repeated_stamps', 'warn', repeated, 0.4)
 
 
-def velocity_at_odds(engine: Engine) -> Iterator[Issue]:
-    """A state's velocity is not that of its own positions."""
-    log = engine.log.breaks
-    most = _DISAGREEMENT_IN_A_WINDOW if engine.window else _DISAGREEMENT
-    for stream, activity in log.activity.items():
-        ratio = log.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
+def _suspected(log: InputLog, test: str, *, live: bool) -> float:
+    """How large the fault is, if most of the motion bears the suspicion out; else 0."""
+    poll = log.consistency.poll(test, lately=live)
+    return float(poll[1]) if poll is not None and poll[0] > _MAJORITY else 0.0
+
+
+def state_at_odds(engine: Engine) -> Iterator[Issue]:
+    """A state's orientation or velocity is not that of its own positions."""
+    log, live = engine.log, bool(engine.window)
+    for order in 'w first', 'w last':
+        if _suspected(log, order, live=live):
+            yield Issue('quaternion_order', 'warn', facts={'order': order, **_SPOILS})
+            break
+    if topic := log.topics.get('state_velocity'):
+        tests = 'velocity in body', 'velocity astray'
+        if miss := max(_suspected(log, test, live=live) for test in tests):
+            yield Issue('velocity_topic', 'warn', miss, facts={'topic': topic, **_SPOILS})
+    else:
+        for frame in 'world', 'body':
+            if miss := _suspected(log, f'velocity in {frame}', live=live):
+                yield Issue('twist_frame', 'warn', miss, facts={'frame': frame, **_SPOILS})
+    most = _DISAGREEMENT_IN_A_WINDOW if live else _DISAGREEMENT
+    for stream, activity in log.breaks.activity.items():
+        ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
         if abs(ratio - 1) > most:
             facts = {'stream': stream.replace('_', ' '), 'aside': math.degrees(cmath.phase(ratio))}
-            yield Issue('state_velocity', 'error', abs(ratio), facts=facts)
+            spoils = _SPOILS if stream == 'state' else {}
+            yield Issue('state_velocity', 'error', abs(ratio), facts=facts | spoils)
+
+
+def command_issues(log: InputLog, *, live: bool) -> Iterator[Issue]:
+    """The commands that models were given are no velocities, or come too seldom."""
+    topic = log.topics.get('command', 'the command topic')
+    as_velocities = any(space == 'velocity' for space, _ in log.commanded)
+    if as_velocities and (miss := _suspected(log, 'commands astray', live=live)):
+        yield Issue('commands_not_followed', 'warn', miss, facts={'topic': topic, **_SPOILS})
+    step = min((dt for _, dt in log.commanded), default=math.inf)
+    if (period := _suspected(log, 'command pace', live=live)) > _STEPS_A_COMMAND * step:
+        yield Issue('slow_commands', 'ok', period, step, {'topic': topic})
+
+
+def commands_at_odds(engine: Engine) -> Iterator[Issue]:
+    """The `command_issues` of the models that the engine runs."""
+    return command_issues(engine.log, live=bool(engine.window))
+
+
+def _truth_delay(engine: Engine) -> Issue | None:
+    misses = engine.log.consistency.poll('truth delay', lately=bool(engine.window))
+    if misses is None or (best := int(misses.argmin())) in (0, len(DELAYS) - 1):
+        return None
+    before, least, after = misses[best - 1 : best + 2]
+    shift = (before - after) / (before - 2 * least + after) / 2
+    least, as_stamped = least - (before - after) * shift / 4, misses[len(DELAYS) // 2]
+    if as_stamped < max(2 * least, least + _DELAY_SHOWS**2):
+        return None
+    delay = float(np.interp(best + shift, np.arange(len(DELAYS)), DELAYS))
+    facts = {
+        'side': 'late' if delay > 0 else 'early',
+        'setting': delay + engine.settings.state.truth_delay,
+        'spoils_models': bool(as_stamped - least > _DELAY_SPOILS**2),
+    }
+    return Issue('truth_delay', 'warn', abs(delay), facts=facts)
 
 
 def truth_at_odds(engine: Engine) -> Iterator[Issue]:
     """The estimate and the truth topic move differently."""
     if not (estimator := describe_estimator(engine)):
+        return
+    # A delay also looks like a turn and like a poor estimate, whose remedies would mislead.
+    if delayed := _truth_delay(engine):
+        yield delayed
         return
     if abs(turn := math.degrees(engine.estimator.turn())) > _TURNED:
         yield Issue('truth_heading', 'warn', turn, _TURNED)
@@ -80,6 +147,7 @@ RULES: tuple[Callable[[Engine], Iterator[Issue]], ...] = (
     truth_at_odds,
     many_breaks,
     stamps,
-    velocity_at_odds,
+    state_at_odds,
+    commands_at_odds,
     too_many_models,
 )
