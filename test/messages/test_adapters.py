@@ -10,7 +10,7 @@ from support import flights, messages
 from support.messages import header
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.frames import angle_between
-from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY
+from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, RESET_COUNT, VELOCITY
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.pipeline.intake import Intake
@@ -227,3 +227,31 @@ def test_corrupt_messages_are_scored_or_counted(data):
     engine = Engine(from_keys({}))
     engine.feed(intake.convert(batch), final=True)
     assert sum(one.coverage.received for one in flights.results(engine).values()) == 5
+
+
+@pytest.mark.parametrize(('mode', 'obeyed'), [(0, 0), (22, 0), (23, 1), (30, 1)])
+def test_px4_obeys_in_an_external_mode(mode, obeyed):
+    # Unpadded, these 27 bytes would also pass for the 24 of a release without `source_id`.
+    kind, store = 'px4_msgs/msg/VehicleControlMode', messages.typestore('1.15')
+    armed = messages.encode(kind, {'flag_armed': True, 'source_id': mode}, store)
+    assert row(kind, 'mode', armed).tolist() == [obeyed]
+    assert row(kind, 'mode', messages.encode(kind, {'source_id': mode}, store)).tolist() == [0]
+
+
+def test_px4_ground_truth_needs_no_validity_flags():
+    kind, values = 'px4_msgs/VehicleLocalPosition', {'x': 1, 'y': 2, 'z': -3, 'vx': 4}
+    truth = row(kind, 'state_truth', values, topic='vehicle_local_position_groundtruth')
+    assert truth[:6].tolist() == [2, 1, 3, 0, 4, 0]
+    assert np.isnan(row(kind, 'state_truth', values, topic='vehicle_local_position')[:6]).all()
+
+
+@pytest.mark.parametrize(
+    ('release', 'size'), [('1.14.20230830', 196), ('1.15.20240710', 208), ('1.15.20240715', 216)]
+)
+def test_a_local_position_from_between_releases(release, size):
+    kind = 'px4_msgs/msg/VehicleLocalPosition'
+    values = {'x': 1, 'y': 2, 'z': -3, 'xy_valid': 1, 'z_valid': 1, 'heading_reset_counter': 7}
+    payload = messages.encode(kind, values, messages.typestore(release))
+    assert len(payload) == size
+    state = row(kind, 'state', payload)
+    assert (state[POSITION].tolist(), state[RESET_COUNT]) == ([2, 1, 3], 7)

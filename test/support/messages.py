@@ -17,7 +17,7 @@ def typestore(px4='9'):
     """With the newest PX4 layouts up to that release."""
     store = get_typestore(Stores.ROS2_HUMBLE)
     chosen = {}
-    for path in sorted(LAYOUTS.glob('*/*.msg')):
+    for path in sorted(LAYOUTS.glob('*/*.msg'), key=lambda path: path.stem):
         name, _, release = path.stem.partition('.')
         if release <= px4:
             chosen[f'{path.parent.name}/msg/{name}'] = path

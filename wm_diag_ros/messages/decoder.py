@@ -91,7 +91,7 @@ class _Group:
 
 
 class Decoder:
-    """`definitions` are the candidates: for each layout, the first that fits is used."""
+    """`definitions` are the candidates: for each layout, the one that fits best is used."""
 
     def __init__(self, definitions: Sequence[Definition]) -> None:
         self._definitions = definitions
@@ -137,15 +137,16 @@ class Decoder:
     def _plan_for(self, payload: bytes) -> _Plan:
         if len(self._last_plan) > _MAX_CACHED:
             self._last_plan.clear()
-        errors = []
+        fitting, errors = [], []
         for definition in self._definitions:
             try:
-                plan = self._last_plan[len(payload)] = _Plan(Layout(definition, payload))
+                fitting.append(Layout(definition, payload))
             except LayoutError as error:
                 errors.append(error)
-            else:
-                return plan
-        raise errors[0]
+        if not fitting:
+            raise errors[0]
+        plan = self._last_plan[len(payload)] = _Plan(min(fitting, key=lambda one: one.spare))
+        return plan
 
 
 def equal_rows(keys: NDArray[Any]) -> list[Ints]:

@@ -55,8 +55,9 @@ class Layout:
             self.shape_offsets += [0, 1]
             self._offset = 4
         self._walk(definition.type, '', 0)
+        self.spare = len(payload) - self._offset
         # Writers pad to four bytes, and rclpy's serializer overestimates each sequence.
-        if len(payload) - self._offset > 3 + 8 * sum(map(len, self.lengths.values())):
+        if self.spare > 3 + 8 * sum(map(len, self.lengths.values())):
             raise LayoutError(f'it has {len(payload)} bytes where {self._offset} are expected')
         self.shape_bytes = bytes(payload[offset] for offset in self.shape_offsets)
         del self._payload

@@ -10,6 +10,8 @@ from wm_diag_ros.core.inputs import Series
 from wm_diag_ros.messages.adapters.common import Context, floats, px4_stamp
 from wm_diag_ros.messages.records import Records
 
+_EXTERNAL_MODES = range(23, 31)
+
 
 def trajectory_setpoint(records: Records, context: Context) -> Series:
     in_arrays = records.has('position')  # from PX4 1.14
@@ -31,5 +33,9 @@ def rates_setpoint(records: Records, context: Context) -> Series:
 
 
 def obeys(records: Records, context: Context) -> Series:
-    flags = floats(records, 'flag_armed', 'flag_control_offboard_enabled')
-    return Series(px4_stamp(records), records.received, flags.prod(axis=1, keepdims=True))
+    """Armed, and in offboard mode or an external one, which does not set the offboard flag."""
+    listens = floats(records, 'flag_control_offboard_enabled') > 0
+    if records.has('source_id'):
+        mode = records.numbers('source_id')
+        listens |= (mode >= _EXTERNAL_MODES.start) & (mode < _EXTERNAL_MODES.stop)
+    return Series(px4_stamp(records), records.received, floats(records, 'flag_armed') * listens)

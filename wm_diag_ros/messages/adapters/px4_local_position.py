@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.frames import (
     attitude_from_ned,
     enu_from_ned,
@@ -22,16 +21,21 @@ from wm_diag_ros.core.inputs import BODY_RATE, HAS_TILT, ORIENTATION, Series, st
 from wm_diag_ros.messages.adapters.common import Context, floats, px4_stamp
 from wm_diag_ros.messages.records import Records
 
+_AXES = ('x', 'y', 'z'), ('vx', 'vy', 'vz')
 _COUNTERS = tuple(f'{what}_reset_counter' for what in ('xy', 'z', 'vxy', 'vz', 'heading'))
 
 
 def state(records: Records, context: Context) -> Series:
     heading = yaw_from_ned(floats(records, 'heading' if records.has('heading') else 'yaw')[:, 0])
+    position, velocity = (enu_from_ned(floats(records, *axes)) for axes in _AXES)
+    if 'groundtruth' not in context.topic:  # Gazebo's bridge leaves every flag unset
+        position[~floats(records, 'xy_valid', 'z_valid').all(axis=1)] = np.nan
+        velocity[~floats(records, 'v_xy_valid', 'v_z_valid').all(axis=1)] = np.nan
     series = states(
         px4_stamp(records),
         records.received,
-        _valid(records, ('x', 'y', 'z'), ('xy_valid', 'z_valid')),
-        _valid(records, ('vx', 'vy', 'vz'), ('v_xy_valid', 'v_z_valid')),
+        position,
+        velocity,
         from_yaw(heading),
         reset_count=floats(records, *filter(records.has, _COUNTERS)).sum(axis=1),
         has_tilt=False,
@@ -46,9 +50,3 @@ def state(records: Records, context: Context) -> Series:
     if records.has('angular_velocity'):
         series.values[:, BODY_RATE] = flu_from_frd(floats(records, 'angular_velocity'))
     return series
-
-
-def _valid(records: Records, axes: tuple[str, ...], flags: tuple[str, ...]) -> Floats:
-    vector = enu_from_ned(floats(records, *axes))
-    vector[~floats(records, *flags).all(axis=1)] = np.nan
-    return vector
