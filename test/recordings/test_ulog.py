@@ -78,7 +78,15 @@ def test_a_log_with_no_flight_is_refused_and_its_dropout_shown():
     path = shared_data('ulog/sample_log_small.ulg')
     with pytest.raises(InputError, match='no state sample has a valid position'):
         audited(path)
-    assert '1 dropout(s), 0.03 s' in describe(as_flight(path), settings_of()).problems[-1]
+    assert '1 dropout(s), 0.03 s' in describe(as_flight(path), settings_of()).notes[0]
+
+
+@pytest.mark.parametrize(('milliseconds', 'is_loss'), [(15, False), (400, True)])
+def test_only_a_long_dropout_is_a_loss(tmp_path, milliseconds, is_loss):
+    path = write_ulog(tmp_path / 'a.ulg', vehicle_local_position=local_position())
+    path.write_bytes(path.read_bytes() + message(b'O', struct.pack('<H', milliseconds)))
+    with open_recording(path) as log:
+        assert (len(log.losses), len(log.notes)) == (is_loss, not is_loss)
 
 
 def test_resets_in_the_air_are_breaks():

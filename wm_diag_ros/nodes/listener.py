@@ -145,19 +145,22 @@ class Listener(Generic[F]):
             elif signal(use.role).vital:
                 if why := feed.silence(max(1.0, 5 * state_period / SECOND)):
                     found.append(Problem('stale', why))
-            elif why := feed.obstacle or _overdue(feed, signal(use.role).patience):
+            elif why := feed.obstacle or self._overdue(use.role, feed):
                 found.append(Problem('warn', why))
         return found
+
+    def _overdue(self, role: Role, feed: Feed) -> str:
+        # MAVROS advertises a landed signal that ArduPilot does not send. That is as if it had none.
+        if role == 'landed' and feed.heard_at is None and not self._settings.state.landed_topic:
+            return ''
+        patience = signal(role).patience
+        return feed.silence(patience) if time.monotonic() - feed.subscribed_at > patience else ''
 
     def _lately_unusable(self, reader: Reader, now: float) -> bool:
         count, when = self._unusable.get(reader.use.topic, (0, -self._settings.window))
         if reader.unusable != count:
             count, when = self._unusable[reader.use.topic] = reader.unusable, now
         return count > 0 and now - when < self._settings.window
-
-
-def _overdue(feed: Feed, patience: float) -> str:
-    return feed.silence(patience) if time.monotonic() - feed.subscribed_at > patience else ''
 
 
 def _level(role: Role) -> Level:

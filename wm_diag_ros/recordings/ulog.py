@@ -61,7 +61,7 @@ _FRAMES_BEFORE_1_14 = np.array([1, 2, 0, 3, 0])
 
 @contextmanager
 def open_path(path: Path, settings: Settings) -> Iterator[Recording]:
-    counts, loaded, losses = read_ulog(path, TYPES)
+    counts, loaded, losses, notes = read_ulog(path, TYPES)
     types = {instance: TYPES.get(instance[0], f'uorb/{instance[0]}') for instance in counts}
     if 'reset_counter' not in loaded.get(('vehicle_odometry', 0), ['reset_counter']):
         # As the state it would hide the resets that the local position declares.
@@ -73,7 +73,6 @@ def open_path(path: Path, settings: Settings) -> Iterator[Recording]:
     )
     # A log opens with each topic's last message, however old.
     duration = (spans.max() - np.median(spans[:, 0])) / SECOND
-    notes: list[str] = []
     yield InMemory('ULog', topics, float(duration), notes, losses, partial(_read, tables, notes))
 
 

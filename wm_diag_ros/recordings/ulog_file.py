@@ -19,6 +19,8 @@ MAX_BYTES = 8 * 2**30
 _FILE_HEADER = 16
 _BLOCK = 2**20
 _DATA, _SUBSCRIPTION, _FIRST_KIND, _LAST_KIND = b'DAAZ'
+_HARMLESS_DROPOUT_MS = 100
+"""No longer than the ordinary time between two logged states."""
 _MOST_SEEKS, _MOST_RETURNS = 2_000_000, 20
 
 Instance = tuple[str, int]
@@ -30,6 +32,7 @@ class Contents(NamedTuple):
     counts: Mapping[Instance, int]
     loaded: Mapping[Instance, Fields]
     losses: list[str]
+    notes: list[str]
 
 
 class _Survey(NamedTuple):
@@ -77,7 +80,8 @@ def read_ulog(path: Path, names: Collection[str]) -> Contents:
     counts = {key: n for key, n in survey.counts.items() if key[0] not in names} | found
     fewer = any(found.get(key, 0) < n for key, n in survey.counts.items() if key[0] in names)
 
-    losses = []
+    losses: list[str] = []
+    notes: list[str] = []
     if survey.damaged or log.file_corruption or fewer:
         cause = 'ends in a crash dump' if log.has_data_appended else 'is corrupt'
         losses.append(
@@ -90,10 +94,12 @@ def read_ulog(path: Path, names: Collection[str]) -> Contents:
         )
     if log.dropouts:
         seconds = sum(one.duration for one in log.dropouts) / 1000
-        losses.append(
+        harmless = max(one.duration for one in log.dropouts) <= _HARMLESS_DROPOUT_MS
+        (notes if harmless else losses).append(
             f'The logger could not keep up: {len(log.dropouts)} dropout(s), {seconds:g} s in all.'
         )
-    return Contents(counts, {key: one for key, one in loaded.items() if key[0] in names}, losses)
+    wanted = {key: one for key, one in loaded.items() if key[0] in names}
+    return Contents(counts, wanted, losses, notes)
 
 
 def _survey(path: Path) -> _Survey:
