@@ -67,3 +67,15 @@ def test_a_wrong_array_is_named(written, tmp_path, name, change, words):
     done = wm_diag('probe', '--model', tmp_path / 'model.npz')
     assert done.code == 2
     assert words in done.err
+
+
+@pytest.mark.parametrize(
+    ('name', 'kind'),
+    [('a.pt', 'PyTorch'), ('a.CKPT', 'PyTorch'), ('a.onnx', 'ONNX'), ('a.pkl', 'pickle')],
+)
+def test_foreign_weights_are_called_by_their_name(written, tmp_path, name, kind):
+    torch.save({'weight': torch.zeros(3)}, path := tmp_path / name)
+    with pytest.raises(InputError, match=f'{kind}.*Write a class'):
+        load_fitted(path)
+    path.write_bytes(written)
+    assert fitted_bytes(load_fitted(path)) == written

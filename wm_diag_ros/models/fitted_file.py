@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _MAX_BYTES = 50_000_000
+_FOREIGN = {
+    **dict.fromkeys(('.pt', '.pth', '.ckpt'), 'a PyTorch checkpoint'),
+    '.onnx': 'an ONNX model',
+    '.safetensors': 'a safetensors file',
+    '.pkl': 'a Python pickle',
+}
 
 
 def require_torch() -> None:
@@ -41,6 +47,12 @@ def load_fitted(path: Path) -> Learned:
     except InputError:
         raise
     except Exception as error:  # zipfile and NumPy raise a dozen kinds on a damaged file
+        if kind := _FOREIGN.get(path.suffix.lower()):
+            raise InputError(
+                f'{path} is {kind}, by its name, and no whole model from `wm-diag fit`. Such a '
+                'file does not say what its inputs and outputs mean. Write a class that loads it '
+                f"""(see docs/own-model.md), and give that: 'mine.py:Net("{path}")'."""
+            ) from error
         cause = f'it lacks {error}' if isinstance(error, KeyError) else error
         raise InputError(
             f'{path} is damaged, or is not a model written by `wm-diag fit` ({cause}). Copy or fit '
