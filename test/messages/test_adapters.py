@@ -193,13 +193,56 @@ def test_signals(kind, role, values, expected):
     assert row(kind, role, values).tolist() == [expected]
 
 
+DETECTIONS = 'vision_msgs/Detection3DArray'
+CROWD = [
+    messages.detection([1, 1, 1], 'car', 'a'),
+    messages.detection([2, 2, 2], 'person', 'b'),
+    messages.detection([3, 3, 3], 'person', 'c'),
+]
+
+
 @pytest.mark.parametrize(
-    ('frame', 'why'), [('base_link', 'target.frame'), ('cam_optical', 'camera')]
+    ('found', 'keys', 'expected'),
+    [
+        (CROWD[:1], {}, [1, 1, 1]),
+        (CROWD, {'target.class_id': 'car'}, [1, 1, 1]),
+        (CROWD, {'target.id': 'c'}, [3, 3, 3]),
+        (CROWD, {'target.class_id': 'person', 'target.id': 'b'}, [2, 2, 2]),
+        ([{'bbox': {'center': {'position': [4, 5, 6]}}}], {}, [4, 5, 6]),
+        ([{**messages.detection([0, 0, 0]), 'bbox': {'center': [[4, 5, 6], None]}}], {}, [4, 5, 6]),
+        ([{**CROWD[0], 'bbox': {'center': {'position': [320, 240, 0]}}}], {}, [1, 1, 1]),
+        ([], {}, NO),
+    ],
 )
-def test_a_target_that_is_plainly_not_in_the_world_frame_is_refused(frame, why):
-    inputs, intake = convert('geometry_msgs/PointStamped', 'target', {'header': header(1, frame)})
-    assert not inputs.series
-    assert why in intake.complaints()[0]
+def test_a_detection_is_chosen_by_class_or_id(found, keys, expected):
+    inputs, intake = convert(DETECTIONS, 'target', {'detections': found}, keys=keys)
+    assert inputs.series['target'].values[0] == approx(expected, nan_ok=True)
+    assert intake.complaints() == []
+
+
+def test_a_detection_is_of_its_likeliest_class():
+    doubt = messages.detection([9, 9, 9], 'car', score=0.2)['results']
+    found = [{'results': doubt + CROWD[1]['results']}, CROWD[0]]
+    for kind, expected in ('car', [1, 1, 1]), ('person', [2, 2, 2]):
+        keys = {'target.class_id': kind}
+        assert row(DETECTIONS, 'target', {'detections': found}, keys=keys).tolist() == expected
+
+
+def test_several_matches_are_named_and_spare_their_neighbours():
+    one = {'detections': [*CROWD[:2], messages.detection([3, 3, 3], 'cattle', 'c')]}
+    keys = {'target.class_id': 'person'}
+    inputs, intake = convert(DETECTIONS, 'target', {'detections': CROWD}, one, keys=keys)
+    assert inputs.series['target'].values[:, 0] == approx([NAN, 2], nan_ok=True)
+    (complaint,) = intake.complaints()
+    assert '1 of 2' in complaint
+    assert "(class 'person', id 'b'; class 'person', id 'c'). Set target.class_id" in complaint
+
+
+def test_a_class_that_never_occurs_is_named():
+    intake = convert(DETECTIONS, 'target', {'detections': CROWD}, keys={'target.class_id': 'cra'})[
+        1
+    ]
+    assert 'no detection on /t fits' in intake.complaints()[0]
 
 
 @settings(max_examples=150)
@@ -225,7 +268,7 @@ def test_corrupt_messages_are_scored_or_counted(data):
             )
         batch[use.topic] = Raw.of(payloads, stamps[: len(payloads)])
     engine = Engine(from_keys({}))
-    engine.feed(intake.convert(batch), final=True)
+    engine.feed(intake.convert(batch, final=True), final=True)
     assert sum(one.coverage.received for one in flights.results(engine).values()) == 5
 
 

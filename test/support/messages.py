@@ -121,3 +121,17 @@ def prediction(start, climb=0.0, steps=30, **changes):
 def predictions(starts, **changes):
     values = [prediction(start, **changes) for start in starts]
     return Topic('wm_diag_ros/msg/Prediction', starts, values)
+
+
+def detection(position, kind='', identity='', score=0.9):
+    hypothesis = {'class_id': kind, 'score': score}
+    result = {'hypothesis': hypothesis, 'pose': {'pose': {'position': position}}}
+    return {'results': [result], 'id': identity}
+
+
+def transform(stamp, parent, child, position, orientation):
+    return {
+        'header': header(stamp, parent),
+        'child_frame_id': child,
+        'transform': [position, orientation],
+    }

@@ -1,4 +1,4 @@
-"""Real px4_msgs packages, built on first use from the definitions inside a PX4 recording.
+"""Real message packages, built on first use: px4_msgs from the definitions inside a recording.
 
 Each function returns the environment variables under which a subprocess imports its package.
 """
@@ -15,6 +15,7 @@ import pytest
 from support import GENERATED
 from support.data import PX4_FLIGHT
 from support.ros import require_ros
+from wm_diag_ros.recordings.definitions import LAYOUTS
 
 MESSAGES = (
     'TrajectorySetpoint',
@@ -25,9 +26,9 @@ MESSAGES = (
 
 _PACKAGE_XML = """\
 <package format="3">
-  <name>px4_msgs</name>
+  <name>%(package)s</name>
   <version>0.0.0</version>
-  <description>A few of PX4's messages, for tests.</description>
+  <description>A few messages, for tests.</description>
   <maintainer email="nobody@example.com">nobody</maintainer>
   <license>BSD-3-Clause</license>
   <buildtool_depend>ament_cmake</buildtool_depend>
@@ -39,11 +40,14 @@ _PACKAGE_XML = """\
 
 _CMAKE_LISTS = """\
 cmake_minimum_required(VERSION 3.20)
-project(px4_msgs)
+project(%(package)s)
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg)
-rosidl_generate_interfaces(px4_msgs ${messages})
+foreach(needed %(needs)s)
+  find_package(${needed} REQUIRED)
+endforeach()
+rosidl_generate_interfaces(%(package)s ${messages} DEPENDENCIES %(needs)s)
 ament_package()
 """
 
@@ -61,6 +65,17 @@ def other_release_env() -> dict[str, str]:
     return _environment(_build({'VehicleOdometry': shorter}))
 
 
+def perception_env() -> dict[str, str]:
+    """tf2_msgs, vision_msgs and mavros_msgs, with only a few types."""
+    require_ros()
+    vision = {path.stem: path.read_text() for path in LAYOUTS.glob('vision_msgs/*.msg')}
+    tf = {'TFMessage': 'geometry_msgs/TransformStamped[] transforms\n'}
+    needs = ('std_msgs', 'geometry_msgs')
+    mavros = {'ExtendedState': (LAYOUTS / 'mavros_msgs/ExtendedState.msg').read_text()}
+    packages = {'tf2_msgs': tf, 'vision_msgs': vision, 'mavros_msgs': mavros}
+    return _environment(*(_build(types, name, needs) for name, types in packages.items()))
+
+
 def _recorded_definitions() -> dict[str, str]:
     require_ros()
     rosbag2 = pytest.importorskip('rosbags.rosbag2')
@@ -68,15 +83,16 @@ def _recorded_definitions() -> dict[str, str]:
         return {c.msgtype.rpartition('/')[2]: c.msgdef.data for c in reader.connections}
 
 
-def _build(definitions: dict[str, str]) -> Path:
+def _build(definitions: dict[str, str], package='px4_msgs', needs=()) -> Path:
     """Return the install prefix, building it unless an earlier run did."""
     # Not at the top: Windows has none, and must still get as far as skipping.
     import fcntl
 
-    files = {'package.xml': _PACKAGE_XML, 'CMakeLists.txt': _CMAKE_LISTS}
+    names = {'package': package, 'needs': ' '.join(needs)}
+    files = {'package.xml': _PACKAGE_XML % names, 'CMakeLists.txt': _CMAKE_LISTS % names}
     files |= {f'msg/{name}.msg': text for name, text in definitions.items()}
     inputs = (files, sys.prefix, sys.version, os.environ.get('ROS_DISTRO'))
-    workspace = GENERATED / 'px4_msgs' / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    workspace = GENERATED / package / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
     workspace.parent.mkdir(parents=True, exist_ok=True)
     with workspace.with_suffix('.lock').open('w') as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -96,18 +112,18 @@ def _colcon_build(workspace: Path) -> None:
     command += ['--cmake-args', '-DBUILD_TESTING=OFF', f'-DPython3_EXECUTABLE={sys.executable}']
     done = subprocess.run(command, cwd=workspace, capture_output=True, text=True, check=False)
     if done.returncode:
-        pytest.fail(f'px4_msgs did not build:\n{done.stdout}{done.stderr}')
+        pytest.fail(f'{workspace} did not build:\n{done.stdout}{done.stderr}')
 
 
-def _environment(prefix: Path) -> dict[str, str]:
+def _environment(*prefixes: Path) -> dict[str, str]:
     # The Python folder's name differs between ROS releases.
-    module = next(prefix.glob('**/px4_msgs/__init__.py'))
+    modules = [next(prefix.glob('**/*_msgs/__init__.py')) for prefix in prefixes]
     first = {
-        'AMENT_PREFIX_PATH': prefix,
-        'LD_LIBRARY_PATH': prefix / 'lib',
-        'PYTHONPATH': module.parents[1],
+        'AMENT_PREFIX_PATH': prefixes,
+        'LD_LIBRARY_PATH': [prefix / 'lib' for prefix in prefixes],
+        'PYTHONPATH': [module.parents[1] for module in modules],
     }
     return {
-        name: os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
-        for name, folder in first.items()
+        name: os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(name)]))
+        for name, folders in first.items()
     }

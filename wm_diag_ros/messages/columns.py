@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.messages.raw import Raw
-from wm_diag_ros.messages.records import UnusableError
+from wm_diag_ros.messages.records import Texts, UnusableError
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,17 @@ class Columns:
             raise UnusableError(f'they have no field {path}')
         return self.fields[path].copy()
 
-    def texts(self, path: str) -> tuple[list[str], Ints]:
+    def texts(self, path: str) -> Texts:
         return [''], np.zeros(len(self), np.int64)
+
+    def each_text(self, path: str) -> list[Texts]:
+        return []
+
+    def lengths(self, path: str) -> list[int]:
+        return []
+
+    def select(self, rows: Ints) -> Columns:
+        return Columns(self.received[rows], {key: one[rows] for key, one in self.fields.items()})
 
 
 Messages = Raw | Columns

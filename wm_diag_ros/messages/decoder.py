@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from wm_diag_ros.core.arrays import Bytes, Ints
 from wm_diag_ros.messages.definition import Definition
 from wm_diag_ros.messages.layout import Layout, LayoutError
 from wm_diag_ros.messages.raw import Raw
-from wm_diag_ros.messages.records import Decoded, UnusableError
+from wm_diag_ros.messages.records import Decoded, Texts, UnusableError
 
 MAX_TEXT = 200
 _MAX_CACHED = 512
@@ -39,7 +40,8 @@ class _Plan:
             ]
             codes = {leaf.code for leaf in leaves}
             in_empty_sequence = any(
-                f'{path}.'.startswith(f'{name}.') for name in self.layout.lengths
+                f'{path}.'.startswith(f'{name}.') and not any(lengths)
+                for name, lengths in self.layout.lengths.items()
             )
             if len(codes) > 1 or not (codes or in_empty_sequence):
                 raise UnusableError(f'its definition has no field {path} of the usual kind')
@@ -81,13 +83,21 @@ class _Group:
     def _at_every_byte(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.ndarray((len(self.buffer) - dtype.itemsize + 1,), dtype, self.buffer, 0, (1,))
 
-    def texts(self, path: str) -> tuple[list[str], Ints]:
-        letters = self.numbers(path)[:, :MAX_TEXT]
-        first = letters[0].tobytes()
-        if letters.tobytes() == first * len(letters):
-            return [_text(first)], np.zeros(len(letters), np.int64)
-        distinct, index = np.unique(letters, axis=0, return_inverse=True)
-        return [_text(row.tobytes()) for row in distinct], index.ravel()
+    def texts(self, path: str) -> Texts:
+        return _texts(self.numbers(path))
+
+    def each_text(self, path: str) -> list[Texts]:
+        letters, leaf = self.numbers(path), self.plan.layout.leaves.get(path)
+        ends = list(accumulate(count for _, count in leaf.runs)) if leaf else []
+        return [_texts(letters[:, start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def lengths(self, path: str) -> list[int]:
+        return self.plan.layout.lengths.get(path, [])
+
+    def select(self, rows: Ints) -> _Group:
+        return _Group(
+            self.plan, self.buffer, self.starts[rows], self.received[rows], self.order[rows], 0
+        )
 
 
 class Decoder:
@@ -156,6 +166,15 @@ def equal_rows(keys: NDArray[Any]) -> list[Ints]:
         return [np.arange(len(keys))]
     order = np.argsort(keys, kind='stable')
     return np.split(order, np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1)
+
+
+def _texts(letters: Bytes) -> Texts:
+    letters = letters[:, :MAX_TEXT]
+    first = letters[0].tobytes()
+    if letters.tobytes() == first * len(letters):
+        return [_text(first)], np.zeros(len(letters), np.int64)
+    distinct, index = np.unique(letters, axis=0, return_inverse=True)
+    return [_text(row.tobytes()) for row in distinct], index.ravel()
 
 
 @lru_cache(maxsize=256)

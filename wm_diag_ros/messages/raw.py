@@ -28,6 +28,10 @@ class Raw:
     def __len__(self) -> int:
         return len(self.offsets)
 
+    def after(self, count: int) -> Raw:
+        """Without the first so many."""
+        return Raw(self.buffer, self.offsets[count:], self.sizes[count:], self.received[count:])
+
     def payload(self, index: int) -> bytes:
         start = self.offsets[index]
         return self.buffer[start : start + self.sizes[index]].tobytes()

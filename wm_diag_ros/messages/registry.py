@@ -8,6 +8,7 @@ from functools import partial
 from wm_diag_ros.core.inputs import Malformed, Predictions, Series
 from wm_diag_ros.core.signals import signal
 from wm_diag_ros.messages.adapters import (
+    detections,
     landed,
     mavros_commands,
     numbers,
@@ -23,6 +24,7 @@ from wm_diag_ros.messages.adapters import (
     velocities,
 )
 from wm_diag_ros.messages.adapters.common import Context
+from wm_diag_ros.messages.adapters.tf import TF
 from wm_diag_ros.messages.records import Records
 from wm_diag_ros.settings import Settings
 
@@ -43,6 +45,7 @@ _TARGETS: dict[str, SeriesAdapter] = {
     'geometry_msgs/msg/PointStamped': partial(points.target, 'point'),
     'geometry_msgs/msg/PoseStamped': partial(points.target, 'pose.position'),
     'nav_msgs/msg/Odometry': partial(points.target, 'pose.pose.position'),
+    'vision_msgs/msg/Detection3DArray': detections.target,
     table.TARGET: table.target,
 }
 
@@ -79,7 +82,7 @@ PREDICTION_ADAPTERS: dict[str, PredictionAdapter] = {
     'nav_msgs/msg/Path': trajectories.from_path,
 }
 
-KNOWN_TYPES = frozenset(PREDICTION_ADAPTERS).union(*SERIES_ADAPTERS.values())
+KNOWN_TYPES = frozenset([TF, *PREDICTION_ADAPTERS]).union(*SERIES_ADAPTERS.values())
 
 
 def series_adapter(role: str, kind: str, settings: Settings) -> SeriesAdapter | None:

@@ -6,8 +6,15 @@ import time
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
-from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.qos import (
+    DurabilityPolicy,
+    QoSCompatibility,
+    QoSProfile,
+    ReliabilityPolicy,
+    qos_check_compatible,
+)
 
+from wm_diag_ros.messages.adapters.tf import TF, is_static
 from wm_diag_ros.messages.introspection import message_class
 from wm_diag_ros.messages.raw import Raw
 
@@ -40,7 +47,12 @@ class Feed:
         self.obstacle = ''
         """Why nothing can arrive, as of the last `refresh`."""
         self._node = node
-        self._reliability = reliability
+        # Static transforms are sent once. Only a reliable, transient-local reader gets them later.
+        latched = message_type == TF and is_static(topic)
+        self._reliability = 'auto' if latched else reliability
+        self._durability = (
+            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        )
         self._subscription: Any = None
         self.subscribed_at = 0.0
         self._group = NeverExecuted()
@@ -87,7 +99,7 @@ class Feed:
                 self.message_class,
                 self.topic,
                 lambda message: None,
-                QoSProfile(depth=DEPTH, reliability=policy),
+                QoSProfile(depth=DEPTH, reliability=policy, durability=self._durability),
                 callback_group=self._group,
                 raw=True,
             )

@@ -7,18 +7,20 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
-from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.arrays import SECOND, nanoseconds
 from wm_diag_ros.core.inputs import Inputs
 from wm_diag_ros.core.signals import signal
 from wm_diag_ros.core.tracks import KEPT_FOR_MODELS, Follower, Tracks
 from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.diagnosis.result import Problem
+from wm_diag_ros.messages.adapters.tf import TF
 from wm_diag_ros.messages.introspection import definition_of
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.messages.registry import KNOWN_TYPES
 from wm_diag_ros.nodes.feed import DEPTH, Feed
 from wm_diag_ros.pipeline.intake import Intake, Reader
-from wm_diag_ros.pipeline.topics import Choice, Role, choose
+from wm_diag_ros.pipeline.placer import Placer
+from wm_diag_ros.pipeline.topics import Choice, Role, Use, choose
 from wm_diag_ros.settings import Settings
 
 _EAGER_S, _SETTLED_S = 0.1, 1.25
@@ -59,6 +61,7 @@ class Listener(Generic[F]):
         )
         self._published: dict[str, str] | None = None
         self._look_at = 0.0
+        self._noted: set[str] = set()
         self._unusable: dict[str, tuple[int, float]] = {}
 
     def inputs(self) -> Inputs:
@@ -76,6 +79,8 @@ class Listener(Generic[F]):
         """The same, as bytes by topic."""
         if time.monotonic() >= self._look_at:
             self._look()
+        for use in self.intake.placer.wanted():
+            self._subscribe(use)
         now, state = time.time_ns(), self.choice.topic('state')
         # The state last, so that it is no older than anything that is placed on its clock.
         feeds = sorted(self.feeds.values(), key=lambda feed: feed.topic == state)
@@ -91,12 +96,16 @@ class Listener(Generic[F]):
         kept = {use.topic: use.type for use in self.choice.uses}
         if published != self._published:
             self._published = published
-            state = self._choose(published).topic('state')
+            # tf outlives any one publisher, and is no sign that another has taken over.
+            state = self._choose({t: k for t, k in published.items() if k != TF}).topic('state')
             if state and (former := self.choice.topic('state')) and former not in published:
                 del kept[former]
             self._adopt(self._choose({**kept, **published}))
         for feed in self.feeds.values():
             feed.refresh()
+        for note in set(self.intake.notes()) - self._noted:
+            self._noted.add(note)
+            self._node.get_logger().info(note)
         complete = self.choice.topic('state') and (
             'prediction' in self._ignored or self.choice.topic('prediction')
         )
@@ -109,19 +118,28 @@ class Listener(Generic[F]):
         }
         if self.choice.topic('state') not in (None, choice.topic('state')):
             self.follower = self._start(self._settings)
+            # The frames are now others. A new subscription gets the static transforms again.
+            self.intake.placer = Placer(self._settings)
+            for topic in [topic for topic, feed in self.feeds.items() if feed.type == TF]:
+                self.feeds.pop(topic).close()
+                self.intake.readers.pop(Use(topic, TF, 'tf'), None)
         for use in set(self.choice.uses) - set(choice.uses):
             self.intake.readers.pop(use, None)
             if use.topic in self.feeds and all(use[:2] != new[:2] for new in choice.uses):
                 self.feeds.pop(use.topic).close()
         for use in choice.uses:
             if use not in self.choice.uses:
-                self._node.get_logger().info(f'{use.role.replace("_", " ")}: {use.topic}')
-                if use.topic not in self.feeds:
-                    reliability = self._settings.qos.reliability
-                    self.feeds[use.topic] = Feed(self._node, use.topic, use.type, reliability)
-                if self.feeds[use.topic].message_class:
-                    self.intake.add(use, [definition_of(use.type)])
+                self._subscribe(use)
+        self.intake.placer.offered = [u for u in choice.transforms if u.topic not in self.feeds]
         self.choice = choice
+
+    def _subscribe(self, use: Use) -> None:
+        self._node.get_logger().info(f'{use.role.replace("_", " ")}: {use.topic}')
+        if use.topic not in self.feeds:
+            reliability = self._settings.qos.reliability
+            self.feeds[use.topic] = Feed(self._node, use.topic, use.type, reliability)
+        if self.feeds[use.topic].message_class:
+            self.intake.add(use, [definition_of(use.type)])
 
     def problems(self) -> list[Problem]:
         """With every input but the predictions, whose silence is a matter for their model."""
@@ -132,16 +150,19 @@ class Listener(Generic[F]):
         ]
         now, window = time.monotonic(), self._settings.window
         state_period = self.follower.tracks.state.period.current
-        for use in self.choice.uses:
+        found += [
+            Problem('warn', text) for text in self.intake.placer.warnings(nanoseconds(window))
+        ]
+        for use in self.choice.uses + [u for u in self.choice.transforms if u.topic in self.feeds]:
             feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
             if feed.overflowed_at is not None and now - feed.overflowed_at < window:
                 text = f'messages on {use.topic} were lost: over {DEPTH} came at once'
                 found.append(Problem('warn', text))
-            if use.role == 'prediction':
-                continue
             if reader and self._lately_unusable(reader, now):
                 useless = 2 * reader.unusable > reader.received
                 found.append(Problem(_level(use.role) if useless else 'warn', reader.complaint()))
+            elif use.role == 'prediction':
+                continue
             elif signal(use.role).vital:
                 if why := feed.silence(max(1.0, 5 * state_period / SECOND)):
                     found.append(Problem('stale', why))
@@ -150,6 +171,8 @@ class Listener(Generic[F]):
         return found
 
     def _overdue(self, role: Role, feed: Feed) -> str:
+        if role == 'tf':  # a message that lacks its transform is reported itself
+            return ''
         # MAVROS advertises a landed signal that ArduPilot does not send. That is as if it had none.
         if role == 'landed' and feed.heard_at is None and not self._settings.state.landed_topic:
             return ''

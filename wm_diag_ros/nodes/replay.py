@@ -29,13 +29,16 @@ def plan_replay(bag: Path, settings: Settings, namespace: str) -> Replay:
     if choice.unmet:
         raise InputError(f'{bag}: {" ".join(choice.unmet.values())}')
     prefix = f'/{namespace.strip("/")}'.rstrip('/') + '/played'
-    renamed = {use.topic: prefix + use.topic.replace('/fmu/in/', '/fmu_in/') for use in choice.uses}
+    topics = [use.topic for use in choice.uses + choice.transforms]
+    renamed = {topic: prefix + topic.replace('/fmu/in/', '/fmu_in/') for topic in topics}
     pointed: dict[str, Any] = {
         signal(use.role).key: renamed[use.topic] for use in choice.uses if use.role != 'prediction'
     }
     if settings.prediction.topics:
         played = [renamed[use.topic] for use in choice.uses if use.role == 'prediction']
         pointed['prediction.topics'] = ','.join(played)
+    if choice.transforms:
+        pointed['frames.topics'] = ','.join(renamed[use.topic] for use in choice.transforms)
     remaps = [f'{old}:={new}' for old, new in renamed.items()]
     return Replay([str(bag), '--clock', '--topics', *renamed, '--remap', *remaps], pointed)
 

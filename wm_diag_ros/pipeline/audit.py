@@ -74,7 +74,7 @@ def audit(
             _refuse_if_unusable(flight.name, intake)
             whose = f'{flight.name}: ' * bool(flights[1:])
             troubles += [whose + text for text in (*recording.losses, *intake.complaints())]
-            notes += [*recording.notes, *_unused_columns(recording, settings)]
+            notes += [*recording.notes, *_unused_columns(recording, settings), *intake.notes()]
         if progress and flights[1:]:
             progress(index + 1, len(flights))
     assert engine
@@ -126,11 +126,12 @@ def run(recording: Recording, choice: Choice, engine: Engine, progress: Progress
         except InputError:
             if use.role not in choice.optional:
                 raise
+    intake.placer.offered = list(choice.transforms)
     topics = {use.topic for use in intake.readers}
-    done, total = 0, sum(topic.count for topic in recording.topics if topic.name in topics)
+    total = sum(topic.count for topic in recording.topics if topic.name in topics)
     # Each batch waits for the next, since a short episode is quickest scored in one final go.
     waiting = None
-    for batch in recording.read(topics):
+    for batch in intake.batches(recording):
         if waiting:
             engine.feed(waiting, final=isinstance(batch, Episode))
         if isinstance(batch, Episode):
@@ -138,9 +139,12 @@ def run(recording: Recording, choice: Choice, engine: Engine, progress: Progress
             engine.start_episode(batch.label)
             continue
         waiting = intake.convert(batch)
-        done += sum(map(len, batch.values()))
         if progress:
-            progress(done, total)
+            read = {use.topic: reader.received for use, reader in intake.readers.items()}
+            progress(sum(read[topic] for topic in topics), total)
+    if waiting and (intake.placer.held or intake.placer.tf_state):
+        engine.feed(waiting)
+        waiting = intake.convert({}, final=True)
     engine.feed(waiting or Inputs(), final=True)
     return intake
 

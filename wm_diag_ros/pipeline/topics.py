@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from wm_diag_ros.core.signals import STANDARD, signal
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.messages.adapters.tf import TF, is_static
 from wm_diag_ros.messages.registry import (
     PREDICTION,
     PREDICTION_ADAPTERS,
@@ -50,6 +51,8 @@ class Choice:
     """For each role that is needed or named and has no topic: why, and the remedy."""
     optional: tuple[Role, ...] = ()
     """Roles that are only shown. Trouble with them changes no result."""
+    transforms: list[Use] = field(default_factory=list)
+    """The tf topics. They are read only once a frame needs them."""
 
     def topic(self, role: Role) -> str | None:
         return next((use.topic for use in self.uses if use.role == role), None)
@@ -88,11 +91,13 @@ def choose(
     # Outside the namespace is another vehicle, for all we know.
     ours = {t: kind for t, kind in free.items() if t.startswith(prefix) or prefix == '/'}
     if 'state' not in named:
-        _find_state(choice, ours, free)
+        _find_state(choice, ours, free, settings)
     state = choice.topic('state')
     beside = re.sub('local_position/pose$', 'local_position/velocity_local', state or '')
     if 'state_velocity' not in named and free.get(beside) in _types('state_velocity'):
         choice.uses.append(Use(beside, free[beside], 'state_velocity'))
+    if state:
+        _find_transforms(choice, state, available, settings, prefix)
     if state and 'landed' not in named:
         _find_signal(choice, 'landed', state, ours, free)
     if state and 'command' not in named and action_space != 'none':
@@ -159,7 +164,7 @@ def _unfit(topic: str, role: Role, available: Mapping[str, str]) -> str:
         nearest = difflib.get_close_matches(topic, fitting, n=3, cutoff=0)
         hint = f' Topics that could serve: {", ".join(nearest)}.' if nearest else ''
         return f'no publisher or message on {topic}.{hint}'
-    if available[topic] not in _types(role):
+    if available[topic] not in _types(role) and (role, available[topic]) != ('state', TF):
         return f'{topic} is a {available[topic]}. Use one of: {_listed(_types(role))}.'
     if role == 'state' and _INTO_THE_AUTOPILOT.search(topic):
         return f'{topic} is an input of PX4, not its state. Use a topic under /fmu/out.'
@@ -175,7 +180,9 @@ def _take_the_one(choice: Choice, role: Role, found: list[str], types: Mapping[s
         choice.uses.append(Use(found[0], types[found[0]], role))
 
 
-def _find_state(choice: Choice, ours: Mapping[str, str], free: Mapping[str, str]) -> None:
+def _find_state(
+    choice: Choice, ours: Mapping[str, str], free: Mapping[str, str], settings: Settings
+) -> None:
     possible = [
         topic
         for topic, kind in free.items()
@@ -187,10 +194,30 @@ def _find_state(choice: Choice, ours: Mapping[str, str], free: Mapping[str, str]
         if found := [topic for topic in likely if ours[topic] == kind]:
             _take_the_one(choice, 'state', found, ours)
             return
+    # Outside the namespace, only its name tells our vehicle from another.
+    for within in (ours, free if settings.frames.body else {}):
+        if found := [t for t, kind in within.items() if kind == TF and not is_static(t)]:
+            _take_the_one(choice, 'state', found, free)
+            return
     choice.unmet['state'] = (
         f'no publisher or message of a state type ({_listed(_types("state"))}).'
         + (f' Set state.topic if it is one of: {", ".join(possible)}.' if possible else '')
     )
+
+
+def _find_transforms(
+    choice: Choice, state: str, available: Mapping[str, str], settings: Settings, prefix: str
+) -> None:
+    """Those that the settings name; else all at or above the state's namespace, or ours."""
+    found = [topic for topic, kind in available.items() if kind == TF]
+    named = [one if one.startswith('/') else prefix + one for one in settings.frames.topics]
+    if absent := [topic for topic in named if topic not in found]:
+        choice.unmet['tf'] = f'frames.topics: no publisher or message of {TF} on {absent[0]}.'
+    for topic in found:
+        folder = topic[: topic.rfind('/') + 1]
+        near = state.startswith(folder) or prefix.startswith(folder)
+        if topic != state and (topic in named if named else near):
+            choice.transforms.append(Use(topic, TF, 'tf'))
 
 
 def _find_signal(

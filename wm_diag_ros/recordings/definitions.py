@@ -48,14 +48,17 @@ def stored_definition(
 
 def known_definitions(type_name: str) -> list[Definition]:
     """Every known layout of the type, newest first."""
+    return [_definition(type_name, types, 'cdr') for types in _layouts(type_name) or [{}]]
+
+
+def _layouts(type_name: str) -> list[Typesdict]:
     paths = [
         path
         for path in LAYOUTS.glob('*/*.msg')
         if f'{path.parent.name}/msg/{path.name.partition(".")[0]}' == type_name
     ]
     paths.sort(key=lambda path: [int(part) for part in path.name.split('.')[1:-1]], reverse=True)
-    layouts = [get_types_from_msg(path.read_text('utf-8'), type_name) for path in paths]
-    return [_definition(type_name, types, 'cdr') for types in layouts or [{}]]
+    return [get_types_from_msg(path.read_text('utf-8'), type_name) for path in paths]
 
 
 def _parse_idl(text: str) -> Typesdict:
@@ -81,6 +84,7 @@ def _definition(type_name: str, types: Typesdict, encoding: Literal['cdr', 'ros1
         if name in fields:
             return
         found = types.get(name) or _standard_types(encoding).get(name)
+        found = found or next((layout[name] for layout in _layouts(name)), None)
         if found is None:
             raise InputError(f'The bag has no definition of {name}, nor is one known. {_REMEDY}')
         fields[name] = tuple(_field(*member) for member in found[1])

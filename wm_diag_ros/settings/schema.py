@@ -63,6 +63,16 @@ class Target:
     guard: Seconds = 0.0
     max_range: Annotated[float, Range(0.1, 1e5)] = 10.0
     velocity_window: Seconds = 1.0
+    class_id: str = ''
+    id: str = ''
+
+
+@dataclass(frozen=True)
+class Frames:
+    world: str = ''
+    body: str = ''
+    equal: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -186,6 +196,7 @@ class Settings:
     state: State = field(default_factory=State)
     prediction: Prediction = Prediction()
     target: Target = Target()
+    frames: Frames = Frames()
     command: Command = Command()
     signals: dict[str, SignalSource] = field(default_factory=dict)
     model: Model = field(default_factory=Model)

@@ -33,6 +33,8 @@ class Context(NamedTuple):
     settings: Settings
     frame: Frame
     """What the settings say of this topic's axes."""
+    refuse: Callable[[int, str], None]
+    """Reports that so many of its messages cannot be used, and why."""
 
 
 def floats(records: Records, *paths: str) -> Floats:
