@@ -54,7 +54,7 @@ def test_a_tilted_camera_gives_the_d3_of_the_world_frame(graph, scene):
 def test_a_frame_without_a_transform_is_named_and_a_silent_landed_topic_is_not(graph):
     with flight(graph, 'odom'):
         graph.start('monitor', env=perception_env())
-        astray = {'target.topic': 'detections', 'target.class_id': 'drone', 'frames.body': 'other'}
+        astray = {'target.topic': 'detections', 'target.class_id': 'drone', 'frames.topics': 'tf'}
         graph.start('monitor', astray, name='astray', env=perception_env())
         graph.status('astray: inputs', 'warn', "not connect their frame 'camera_optical'")
         graph.status('monitor: inputs', 'ok')
