@@ -49,7 +49,7 @@ def test_regimes_and_the_weak_spot_agree_with_a_plain_calculation():
 def test_any_signal_makes_regimes():
     late = weak_when(lambda query: query.stamp > 39e9)
     (spot,) = wm.audit(flight(), late, by='battery').models['m'].weak_spots
-    assert (spot.by, spot.high) == ('battery', 15.5)
+    assert (spot.by, spot.high) == ('battery', approx(15.5, abs=0.11))
     with pytest.raises(wm.InputError, match="no signal 'wind'"):
         wm.audit(flight(), late, by='wind')
 

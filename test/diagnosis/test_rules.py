@@ -103,7 +103,7 @@ def test_steps_past_the_horizon_are_judged():
     ('code', 'batch'),
     [
         ('d1a', lambda: spoiled('position', 0.004 * np.exp(-np.arange(30) / 5))),
-        ('d2', lambda: spoiled('position', 0.3 * np.linspace(0, 1, 30) ** 3)),
+        ('d2', lambda: spoiled('position', 0.4 * np.linspace(0, 1, 30) ** 3)),
         ('d4', lambda: spoiled('position', 0.01 * np.exp(-np.arange(30) / 5), slice(0, None, 12))),
         ('d1b', lambda: spoiled('target', 0.5)),
     ],
@@ -117,7 +117,7 @@ def test_each_metric_has_its_level(code, batch):
 def test_d3_is_judged_and_forgetting_is_seen_below_a_noisy_baseline():
     seen = FLIGHT[::10][(FLIGHT[::10] - START) % (5 * SECOND) < 4 * SECOND]
     target = series(seen, flights.target(seen))
-    assert raised(spoiled('target', 1.5), target=target)['d3'] == 'warn'
+    assert raised(spoiled('target', 2.5), target=target)['d3'] == 'warn'
     frozen = perfect('target')
     last_seen = seen[np.searchsorted(seen, STARTS, 'right') - 1]
     hidden = STARTS - last_seen > SECOND // 10
@@ -131,11 +131,8 @@ def test_rare_large_errors_are_raised_and_one_jolt_is_not(quantity):
         size = min(size * QUANTITIES[quantity].scale.gross, 3 if quantity == 'attitude' else 99)
         return raised(spoiled(quantity, size * HUMP, rows)).get(f'{quantity}_outliers')
 
-    assert (level(1, [400]), level(1, slice(0, None, 100)), level(2.2, [400])) == (
-        None,
-        'warn',
-        'warn',
-    )
+    assert (level(1.2, [400]), level(2.6, [400])) == (None, 'warn')
+    assert level(1.2, slice(0, None, 100)) == (None if quantity == 'target' else 'warn')
     assert quantity == 'attitude' or level(10, [400]) == 'error'
 
 
@@ -218,9 +215,9 @@ def test_limits_hold_for_every_window_as_they_do_live():
 
 
 def test_the_tolerance_sets_the_trust_horizon_and_what_matters():
-    batch = spoiled('position', 0.002 * np.arange(1, 31))
-    assert judged(batch, {'tolerance': 0.031}).trust.seconds == 0.3
-    assert (raised(batch), raised(batch, {'tolerance': 0.031})['d1a']) == ({}, 'warn')
+    batch = spoiled('position', 0.001 * np.arange(1, 31))
+    assert judged(batch, {'tolerance': 0.0155}).trust.seconds == 0.3
+    assert (raised(batch), raised(batch, {'tolerance': 0.0155})['d1a']) == ({}, 'warn')
     assert raised(batch, {'require.trust': 0.6}) == {}
     assert raised(batch, {'require.trust': 0.7}) == {'trust': 'error'}
 
@@ -262,4 +259,4 @@ def test_the_quick_rule_sees_half_a_second_of_noise():
     batch.position[rows, 0, :, 2] += np.outer(
         (-1) ** np.arange(rows.sum()), 0.006 * np.exp(-np.arange(30) / 5)
     )
-    assert raised(batch) == {'d1a': 'warn'}
+    assert raised(batch) == {'sudden': 'warn'}

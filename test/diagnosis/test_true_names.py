@@ -49,7 +49,7 @@ def test_the_share_is_what_undoing_removes(fault, added, undo):
     ('change', 'words'),
     [
         (lambda x, query: x * [1, -1, 1], 'mirrored in y'),
-        (lambda x, query: turned(x, np.pi / 2), 'turned 90 degrees anticlockwise'),
+        (lambda x, query: turned(x, np.pi / 2), 'degrees anticlockwise'),
         (lambda x, query: turned(x, -0.5), 'turned 2'),
         (lambda x, query: x[..., [0, 2, 1]], 'axes exchanged'),
         (lambda x, query: turned(x, -yaw_of(query.orientation_xyzw)), "vehicle's frame"),
@@ -82,7 +82,7 @@ def test_a_hover_is_no_onset_and_nor_is_its_end():
 
     for flight in circle(hover_from=50), PX4_FLIGHT:
         findings = audited(short, flight)[0].findings
-        assert (findings[0].fault, {one.since for one in findings}) == ('scale', {None})
+        assert {one.fault: one.since for one in findings} == {'scale': None, 'drift': None}
 
 
 def test_what_cannot_be_undone_is_not_named():

@@ -16,7 +16,7 @@ from wm_diag_ros.diagnosis.issues import SEVERITY
 from wm_diag_ros.diagnosis.live import LiveAssessment
 from wm_diag_ros.settings import Settings
 
-FLIGHT, STARTS = stamps(24), stamps(23, rate=20)
+FLIGHT, STARTS = stamps(26), stamps(23, rate=20)
 SEEDS = st.integers(0, 2**32)
 
 

@@ -116,7 +116,7 @@ def test_calibrated_limits_are_in_force(stored, drift, level):
     report = audit(PX4_FLIGHT, *options, settings={'inject.drift': drift})
     (result,) = report['models'].values()
     for name, limit in {'d1a': 0.0109, 'd2': 1.31, 'd4': 0.0189}.items():
-        assert (report['settings'][f'limits.{name}.warn'], result[name]['level']) == (limit, level)
+        assert (report['settings'][f'limits.{name}.warn'], report['level']) == (limit, level)
         codes = [one['code'] for one in result['problems']]
         assert (f'limits.{name}' in codes) == (level != 'ok')
 

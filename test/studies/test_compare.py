@@ -185,7 +185,9 @@ def cells(rows, column, edit):
 )
 def test_a_csv_from_a_spreadsheet_gives_the_same_or_is_refused(tmp_path, edit, delimiter, is_read):
     before = save(tmp_path / 'a', audited(model()))
-    after = save(tmp_path / 'b', audited(model(name='=m', rows=np.arange(310) % 7 > 0, **GOOD)))
+    after = save(
+        tmp_path / 'b', audited(model(name='=m', rows=np.arange(310) % 7 > 0, climb=0.001))
+    )
     expected = wm_diag('compare', before, after, '--json')
     rows = list(csv.reader((after / 'predictions.csv').read_text().splitlines()))
     with (after / 'predictions.csv').open('w', encoding='utf-8-sig', newline='') as stream:

@@ -70,7 +70,7 @@ class Consistency:
         # At samples, not on a grid, which a clock that leaps by years would make endless.
         first, end = tracks.state.stamp.searchsorted([self._done, until], 'right')
         stamp = tracks.state.stamp[max(first - 1, 0) : end]
-        times, self._done = stamp[1:][np.diff(stamp // _EVERY) > 0], until
+        times, self._done = stamp[1:][np.diff((stamp - tracks.start) // _EVERY) > 0], until
         since = times + _AROUND[0]
         whole = np.minimum(tracks.state.reach(since), tracks.airborne_until(since))
         times = times[whole >= times + _AROUND[-1]]

@@ -29,8 +29,12 @@ def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
         return whole._replace(findings=[one for one in whole.findings if one.fault in known])
     if not (earlier.findings or earlier.at_most):
         return later
-    if not (new := [one for one in later.findings if _was_absent(one, earlier)]):
-        return attribute(rollouts)
+    new = [one for one in later.findings if _was_absent(one, earlier)]
+    # A mirror does not show until the vehicle moves across it. The whole flight tells.
+    if not new or any(one.size is None for one in new):
+        whole = attribute(rollouts)
+        if not new or any(one.size is None for one in whole.findings):
+            return whole
     since = int(rollouts.time[first]) / SECOND
     dated = [
         replace(one, since=since, evidence=f'from {since:.1f} s on, {one.evidence}')
@@ -43,7 +47,7 @@ def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
 
 def _was_absent(finding: Finding, earlier: Attribution) -> bool:
     """Not being found is not enough: the flight before must have been able to show it."""
-    if finding.size is None:  # axes, which show whenever the vehicle moves
+    if finding.size is None:
         return 'scale' in earlier.at_most
     size = abs(finding.size - (finding.fault == 'scale'))
     return earlier.at_most.get(finding.fault, np.inf) < 0.75 * size

@@ -19,6 +19,7 @@ SENTENCES = {
         'single predictions have their {what} {value:.3g} {unit} or more off by {lead:.2g} s '
         'ahead, where the baseline is not'
     ),
+    'sudden': 'for half a second it is {value:.3g} m, against {baseline:.3g} m for the baseline',
     'bias': 'its first step errs to one side, by {value:.3g} m',
     'forgetting': 'its hidden target lags the real one, and is {value:.2g} m off when seen again',
     'trust': (
@@ -175,4 +176,6 @@ def sentence(issue: Issue) -> str:
 def as_problem(issue: Issue) -> Problem:
     """The issue as results show it."""
     title = f'{METRICS[issue.metric].title}: ' if issue.metric else ''
-    return Problem(issue.level, title + sentence(issue), issue.code, 'spoils_models' in issue.facts)
+    return Problem(
+        issue.level, title + sentence(issue), issue.code, issue.facts.get('spoils_models', False)
+    )

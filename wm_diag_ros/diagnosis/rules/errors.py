@@ -101,6 +101,8 @@ def outliers(windows: Windows) -> Iterator[Check]:
             room = quantity.scale.gross * tolerance + quantity.scale.margin(tolerance, lead)
             once, twice = (2 * baseline + times * room for times in (_ONCE, _TWICE))
             recurs = np.minimum(*(half.highest(excess, END) for half in halves)) > twice
+            # Errors that last for seconds, as a hidden target's do, would recur by themselves.
+            recurs &= quantity.scale.memory < 1
             facts = {'what': name.replace('_', ' '), 'unit': quantity.unit, 'lead': lead}
             warn = np.where(recurs, twice, once)
             yield Check(
@@ -168,7 +170,8 @@ def forgetting(windows: Windows) -> Iterator[Check]:
 
 def sudden(windows: Windows) -> Iterator[Check]:
     """D1a is well above its baseline."""
-    return metrics(windows, [METRICS['d1a']])
+    found = metrics(windows, [METRICS['d1a']])
+    return (check._replace(code='sudden', sentence='') for check in found)
 
 
 def bias(windows: Windows) -> Iterator[Check]:

@@ -33,6 +33,7 @@ _OF_THE_MODEL = {
     },
     **{code: f'rule_{code}' for code in _CLAIMS},
     'bias': 'one_step',
+    'sudden': 'one_step',
     'forgetting': 'd3',
     'rough': 'd2',
     'inconsistent': 'd2',
@@ -186,7 +187,7 @@ def _evidence(
 
 def _compare_rules(before: Sequence[Run], after: Sequence[Run], result: ModelComparison) -> None:
     """What the rules find needs no interval: it is beyond doubt, and matters, or they would not."""
-    if any(run.raised is None for run in (*before, *after)):
+    if any(run.raised is None or 'too_short' in run.raised for run in (*before, *after)):
         return
     old, new = (
         {
