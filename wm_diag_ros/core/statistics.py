@@ -17,6 +17,7 @@ Interval = tuple[float, float]
 BLOCK = 2 * SECOND
 MEAN_LENGTH_OF_UNIT_NOISE = math.sqrt(8 / math.pi)
 _REPLICATES = 1000
+_SORTED_FASTER = 1000
 _MIN_BLOCKS = 3
 _MAX_BLOCKS = 400
 _GRID = 1 - np.linspace(1, 0, 400) ** 2
@@ -33,7 +34,11 @@ def quantile(values: NDArray[np.floating] | Ints, share: float) -> float:
     rank = share * (len(values) - 1)
     low, high = math.floor(rank), math.ceil(rank)
     ordered = values.copy()
-    ordered.partition((low, high))
+    if len(values) < _SORTED_FASTER:
+        ordered.sort()
+    else:
+        ordered.partition(low)
+        ordered[high] = ordered[high:].min()
     below, above = float(ordered[low]), float(ordered[high])
     return below + (above - below) * (rank - low)
 

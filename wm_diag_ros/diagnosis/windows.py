@@ -97,11 +97,14 @@ class Windows:
 
     def mean(self, column: Any, step: int) -> Floats:
         """Of a column of any shape, leaving out NaN. NaN where nothing is left."""
-        if not (missing := np.isnan(column)).any():
-            count: Any = self.size(step).reshape(-1, *[1] * (column.ndim - 1))
-        else:
-            count, column = self._reduce(np.add, ~missing, step), np.where(missing, 0, column)
-        return self._reduce(np.add, column, step) / np.where(count > 0, count, np.nan)
+        total = self._reduce(np.add, column, step)
+        count: Any = self.size(step).reshape(-1, *[1] * (column.ndim - 1))
+        if np.isnan(total[self.size(step) > 0]).any():
+            missing = np.isnan(column)
+            count = count - self._reduce(np.add, missing, step)
+            total = self._reduce(np.add, np.where(missing, 0, column), step)
+        found: Floats = total / np.where(count > 0, count, np.nan)
+        return found
 
     def highest(self, column: Any, step: int) -> Floats:
         """As `mean`."""

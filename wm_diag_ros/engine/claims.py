@@ -47,7 +47,9 @@ def impossible(matched: Matched) -> Floats:
     found = np.zeros((len(rollouts), 2))
     if rollouts.lead.shape[1] < 3:
         return found
-    dt = np.diff(rollouts.lead, axis=1) / SECOND
+    lead = rollouts.lead
+    alike = (lead == lead[0]).all()
+    dt = np.diff(lead[:1] if alike else lead, axis=1) / SECOND
     most = np.empty_like(found)
     most[:, 0] = vehicle.max_acceleration
     most[:, 1] = _SLIP + vehicle.max_acceleration * rollouts.dt / 2
@@ -55,7 +57,7 @@ def impossible(matched: Matched) -> Floats:
     rows = np.flatnonzero((size > most).any(axis=1) & ~matched.cut[:, -1])
     if len(rows):
         velocity = None if rollouts.velocity is None else matched.true_velocity[rows]
-        true = np.nan_to_num(_unevenness(matched.truth[rows], velocity, dt[rows]))
+        true = np.nan_to_num(_unevenness(matched.truth[rows], velocity, dt if alike else dt[rows]))
         # A crash is abrupt, and rightly so.
         crashes = _clearance(matched, rollouts.position, rows) < _CONTACT * vehicle.radius
         if rollouts.failure is not None:

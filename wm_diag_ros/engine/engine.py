@@ -57,7 +57,7 @@ class Engine:
         """In the runs of the clock that have ended."""
         self.estimator = EstimatorCheck(settings.horizon * settings.model.dt, self.window)
         self._follower = Follower(settings)
-        self._predictors = predictors
+        self.predictors = predictors
         self._keep_outcomes = keep_outcomes
         self._malformed: dict[tuple[str, str | None], tuple[Tally, str]] = {}
         self._settled_at = self._faded_at = -NEVER
@@ -122,7 +122,7 @@ class Engine:
         if not tracks.started:
             return []
         self._settled_at = tracks.time
-        for predictor in self._predictors:
+        for predictor in self.predictors:
             for batch in predictor.predict(tracks, tracks.settled):
                 if not isinstance(batch, Skipped):
                     for model in self._add(batch):
@@ -132,7 +132,7 @@ class Engine:
         if tracks.truth is not tracks.state:
             self.estimator.update(tracks)
         ended = []
-        needed_from = tracks.head - (KEPT_FOR_MODELS if self._predictors else KEPT)
+        needed_from = tracks.head - (KEPT_FOR_MODELS if self.predictors else KEPT)
         for key, model in self.models.items():
             model.settle(tracks, rewound=rewound)
             ended += [(key, one) for one in model.score_occlusions(tracks, tracks.settled)]

@@ -17,7 +17,7 @@ from wm_diag_ros.engine.matching import Rollouts, match
 from wm_diag_ros.engine.occlusions import Beliefs, Reacquisition
 from wm_diag_ros.engine.scores import metric_scores, rule_columns, stacked, step_errors
 
-CELLS_IN_CACHE = 2**15
+CELLS_IN_CACHE = 2**17
 _LARGEST_SQUARE = 1e30
 _FAR_FROM_UNIT = 0.75
 

@@ -18,6 +18,7 @@ from wm_diag_ros.errors import InputError
 from wm_diag_ros.messages.adapters import table
 from wm_diag_ros.models.interface import signals_of
 from wm_diag_ros.models.runner import Runner
+from wm_diag_ros.pipeline.background import in_background
 from wm_diag_ros.pipeline.intake import Intake
 from wm_diag_ros.pipeline.topics import Choice, asking_for, choose
 from wm_diag_ros.recordings.flight import Flight
@@ -27,6 +28,10 @@ from wm_diag_ros.settings.keys import to_keys
 
 Progress = Callable[[int, int], None]
 """Called with the work done so far, and its total."""
+
+
+_LONG = 30_000
+"""Messages, from which a second thread pays."""
 
 
 class Audit(NamedTuple):
@@ -131,17 +136,19 @@ def run(recording: Recording, choice: Choice, engine: Engine, progress: Progress
     total = sum(topic.count for topic in recording.topics if topic.name in topics)
     # Each batch waits for the next, since a short episode is quickest scored in one final go.
     waiting = None
-    for batch in intake.batches(recording):
-        if waiting:
-            engine.feed(waiting, final=isinstance(batch, Episode))
-        if isinstance(batch, Episode):
-            waiting = None
-            engine.start_episode(batch.label)
-            continue
-        waiting = intake.convert(batch)
-        if progress:
-            read = {use.topic: reader.received for use, reader in intake.readers.items()}
-            progress(sum(read[topic] for topic in topics), total)
+    # A user's model stays on the caller's thread.
+    with in_background(wanted=total > _LONG and not engine.predictors) as later:
+        for batch in intake.batches(recording):
+            if waiting:
+                later(engine.feed, waiting, final=isinstance(batch, Episode))
+            if isinstance(batch, Episode):
+                waiting = None
+                later(engine.start_episode, batch.label)
+                continue
+            waiting = intake.convert(batch)
+            if progress:
+                read = {use.topic: reader.received for use, reader in intake.readers.items()}
+                progress(sum(read[topic] for topic in topics), total)
     if waiting and (intake.placer.held or intake.placer.tf_state):
         engine.feed(waiting)
         waiting = intake.convert({}, final=True)

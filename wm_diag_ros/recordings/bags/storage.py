@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wm_diag_ros.core.arrays import Bytes, Ints
 
-BATCH_BYTES = 4 * 2**20
+BATCH_BYTES = 8 * 2**20
 MAX_BLOCK_BYTES = 512 * 2**20
 """No chunk or message may be larger, unpacked. Recorders write chunks of about 1 MiB."""
 
