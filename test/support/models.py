@@ -21,7 +21,7 @@ class Lag:
 
 
 class Straight:
-    """Constant velocity, which `spoil(rollout, query, part)` may change. `part` runs from 0 to 1."""
+    """Constant velocity, which `spoil(rollout, query, part)` may change. `part` runs 0 to 1."""
 
     history, action_space = 1, 'none'
 

@@ -91,7 +91,7 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
 
 
 class _Undoing:
-    """Takes faults out, and reads the error at one step. `variance` is that of each step's noise."""
+    """Takes faults out, and reads the error at one step. `variance` is each step's noise."""
 
     def __init__(self, rollouts: Residuals, variance: float, step: int) -> None:
         self._rollouts = rollouts
@@ -126,7 +126,7 @@ class _Undoing:
         return kept
 
     def with_share(self, finding: Finding, terms: Mapping[str, Term]) -> Finding:
-        """The share is what undoing this fault alone removes. Where that is nothing, it has none."""
+        """The share is what undoing this fault alone removes. If nothing, it has none."""
         first, last = self.left({finding.fault: terms[finding.fault]})
         if finding.fault == 'time_offset' and first < self.first:
             return _shared(finding, 1 - first / self.first, 'one-step')

@@ -54,7 +54,7 @@ def wrong_frame(rollouts: Residuals) -> WrongFrame | None:
 
 
 def _changes(predicted: Floats, truth: Floats, heading: Floats) -> Iterator[tuple[str, Floats]]:
-    """Each change of axes that might be meant, the simplest first, and the matrix that undoes it."""
+    """Each change of axes that might be meant, simplest first, and the matrix that undoes it."""
     yield 'are in NED where the state is in ENU, or the reverse', enu_from_ned(_AXES)
     for axis, name in zip(_AXES, 'xyz', strict=True):
         yield f'are mirrored in {name}', _AXES - 2 * np.diag(axis)

@@ -1,4 +1,4 @@
-"""What a rollout claims beyond its mean, row by row: its spread, its risk, and that it can be flown."""
+"""What a rollout claims beyond its mean: its spread, its risk, and that it can be flown."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _CONTACT = 1.1
 
 
 def variance(matched: Matched) -> Floats | None:
-    """(rollouts, steps, 3): of a position drawn from the model, by its samples and stated spread."""
+    """(rollouts, steps, 3): of a position drawn from the model, by samples and stated spread."""
     stated, members = matched.rollouts.variance, matched.rollouts.members
     if members is None:
         return stated
@@ -83,7 +83,7 @@ def _unevenness(position: Floats, velocity: Floats | None, dt: Floats) -> Floats
 
 
 def misjudged_risk(matched: Matched) -> Floats | None:
-    """(rollouts, 2): the failure probability where all stayed well clear, and 1 less it at a crash."""
+    """(rollouts, 2): the failure probability if all stayed clear, and 1 less it at a crash."""
     if (stated := matched.rollouts.failure) is None:
         return None
     settings, rows = matched.settings, np.arange(len(stated))

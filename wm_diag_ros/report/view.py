@@ -103,7 +103,7 @@ def verdict(result: ModelResult) -> list[str]:
 
 
 def curve_table(result: ModelResult) -> list[list[str]]:
-    """A heading, and for all that it predicts: its mean error at a few leads, with the baseline's."""
+    """A heading, and each quantity's mean error at a few leads, with the baseline's."""
     curves = {name: curve for name, curve in result.curves.items() if curve}
     if not curves:
         return []

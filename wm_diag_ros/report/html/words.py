@@ -43,7 +43,7 @@ PROBES = {
 }
 
 VERDICTS = {
-    'repaired': 'Two independent kinds of evidence are better, none is worse, and the fault is gone',
+    'repaired': 'Two independent kinds of evidence are better, none worse, and the fault is gone',
     'improved': 'Something is better, though not enough to call it a repair',
     'unchanged': 'Nothing differs by more than chance would, and by an amount that matters',
     'mixed': 'The evidence points both ways',

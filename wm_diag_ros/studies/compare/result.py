@@ -35,7 +35,7 @@ class Difference:
     n_after: int
     change: Change = 'unknown'
     parts: dict[str, Difference] = field(default_factory=dict)
-    """Of a kind, whose own figures are its first part's and whose change is that of all its parts."""
+    """Of a kind. Its figures are its first part's, and its change is that of all its parts."""
     least: float = 0.0
     """A smaller difference does not matter, however sure it is."""
 
