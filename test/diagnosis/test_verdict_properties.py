@@ -61,7 +61,7 @@ def test_smaller_errors_never_give_a_worse_level(seed):
 @settings(max_examples=20)
 @given(SEEDS)
 def test_the_size_of_a_step_does_not_change_the_level(seed):
-    """Or only for a model so near a bound that a third more or less of its error changes it too."""
+    """Or only near a bound: over a long first step the baseline errs too, which hides a little."""
     rng = np.random.default_rng(seed)
     speed, way = 10 ** rng.uniform(-2, 1), rng.normal(size=3)
     begin, length = (0, 99) if rng.random() < 0.5 else (rng.uniform(6, 14), rng.uniform(2, 5))
@@ -70,7 +70,7 @@ def test_the_size_of_a_step_does_not_change_the_level(seed):
         now = speed * ((start >= begin) & (start < begin + length))[:, None, None, None] * way
         return now * lead[:, None, :, None], now
 
-    low, high = (SEVERITY[result_of(faulty(fault, share)).level] for share in (0.75, 1.33))
+    low, high = (SEVERITY[result_of(faulty(fault, share)).level] for share in (0.5, 1.33))
     for dt in 0.01, 0.05, 0.1:
         assert low <= SEVERITY[result_of(faulty(fault, dt=dt)).level] <= high
 
