@@ -13,7 +13,9 @@ from pytest import approx
 
 from support import REPOSITORY
 
-EXAMPLES = re.findall(r'```diff\n(.*?)```', (REPOSITORY / 'docs/architecture.md').read_text(), re.S)
+EXAMPLES = re.findall(
+    r'```diff\n(.*?)```', (REPOSITORY / 'docs/architecture.md').read_text(), re.DOTALL
+)
 RISES = 'example:px4', '--model', 'constant-velocity', '--set', 'inject.drift=0.01'
 
 
@@ -59,7 +61,7 @@ def test_the_metric_is_in_every_output(python, wm_diag, tmp_path):
     assert pd.read_csv(old / 'predictions.csv').error_height.mean() == approx(value, rel=1e-3)
     assert 'height error at' in (old / 'report.html').read_text()
     wm_diag('audit', *RISES[:3], '--out', new)
-    assert re.search('height', wm_diag('compare', old, new), re.I)
+    assert re.search('height', wm_diag('compare', old, new), re.IGNORECASE)
     assert 'limits.height.warn' in wm_diag('calibrate', *RISES[:3])
     notebook = "print(wm.audit('example:px4', 'constant-velocity')._repr_html_())"
     assert 'height error at' in python('-c', f'import wm_diag_ros as wm; {notebook}')

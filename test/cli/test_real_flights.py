@@ -39,7 +39,7 @@ def test_real_positions_alone_give_the_baseline_of_a_smoothed_velocity(flight, s
 
 def test_a_ulog_gets_a_note_on_its_slow_commands():
     report = audit(shared_data('px4_sitl/landing.ulg'), '--model', 'physics')
-    assert 'trajectory_setpoint come every 0.2 s' in str([report['problems'], report['notes']])
+    assert 'trajectory_setpoint come every 0.2 s' in str(report['models']['physics']['notes'])
 
 
 def test_the_reset_is_a_break_and_no_error(tmp_path):

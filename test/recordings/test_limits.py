@@ -50,7 +50,7 @@ def test_batches_hold_a_few_megabytes(tmp_path):
         batches = recording.read(['/a', '/b', '/c'])
         sizes = [sum(raw.sizes.sum() for raw in batch.values()) for batch in batches]
     assert sum(sizes) > 40e6
-    assert all(3 * MIB < size < 8 * MIB for size in sizes[:-1])
+    assert all(7 * MIB < size < 12 * MIB for size in sizes[:-1])
     path.unlink()
 
 

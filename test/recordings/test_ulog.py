@@ -113,7 +113,8 @@ def test_visual_odometry_serves_as_truth(name, truth):
     report = audited(shared_data(name), f'state.truth_topic={truth}')
     assert report.topics['state'] == 'vehicle_local_position'
     assert 0.01 < report.flight.estimator.drift_max < 0.1
-    assert report.problems == []
+    # The aligned odometry of this log lags the estimate by 30 ms.
+    assert [one.code for one in report.problems] == ['truth_delay'] * ('aligned' in truth)
 
 
 def test_visual_odometry_is_the_state_only_by_name(tmp_path):

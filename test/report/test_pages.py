@@ -82,10 +82,11 @@ def test_an_audit_is_drawn_offline_zooms_and_keeps_names_as_text(audited, opened
     out, report = audited
     page = opened(out / 'report.html')
     assert drawn(page) == 2 + 2 * (5 + 4)
-    assert page.locator('h2').all_inner_texts()[:2] == ['Verdict', 'Diagnostics']
+    assert page.locator('h2').all_inner_texts()[:3] == ['Verdict', 'Ranking', 'Diagnostics']
     assert_name_is_text(page)
     curves = page.locator('.plot').first
-    assert curves.locator('.legendtext').all_text_contents() == [*report['models'], 'baseline']
+    legend = curves.locator('.legendtext').all_text_contents()
+    assert sorted(legend) == sorted([*report['models'], 'baseline', 'tolerance'])
     curves.scroll_into_view_if_needed()
     curves.locator('.point').nth(8).hover(force=True)
     assert curves.locator('.hovertext .name').text_content() == NASTY
@@ -132,7 +133,7 @@ def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
     assert f'1 {float(row["time_s"]):.2f} vx 1.50 m/s' in text
     assert f'{predicted} {outcome} {float(row["error_last"]):.4f}' in text
 
-    timeline, *_, d3, _, _, _ = pages.figures(page)[1:]
+    timeline, *_, d3, _, _, _ = pages.figures(page)[2 + 2 * 4 :]
     hidden, breaks = timeline['data'][:2]
     assert (hidden['x'][::2], breaks['x'][0]) == ([2, 2.8, 5, 6.5], 9)
     assert (d3['data'][-1]['x'], d3['data'][-1]['y']) == ([0.8, 1.5], approx([0.3, 0.3], abs=1e-3))

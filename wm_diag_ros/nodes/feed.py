@@ -120,7 +120,8 @@ class Feed:
         if not payloads:
             return None
         self.heard_at = time.monotonic()
-        sequence = info.get('publication_sequence_number') if len(self._publishers) == 1 else None
+        # A publisher that has just returned is heard before it is listed.
+        sequence = info.get('publication_sequence_number') if len(self._publishers) <= 1 else None
         if sequence and self._sequence:
             self.lost += max(sequence - self._sequence - len(payloads), 0)
         self._sequence = sequence
