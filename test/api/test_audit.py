@@ -183,3 +183,19 @@ def test_probes_and_comparisons_are_results_too(fly, tmp_path):
 def test_importing_the_package_loads_nothing():
     script = 'import sys, wm_diag_ros as wm; assert "numpy" not in sys.modules; wm.audit'
     subprocess.run([sys.executable, '-c', script], check=True)
+
+
+def test_a_model_that_is_not_judged_is_not_trusted(fly):
+    arrays = fly(30)
+    mirrored = wm.Flight.from_arrays(**arrays | {'velocity': arrays['velocity'] * [-1, -1, 1]})
+    result = wm.audit(mirrored, Lag())
+    assert [(one.level, one.trust) for one in result.models.values()] == [('error', None)]
+    assert 'Trust it' not in str(result)
+
+
+def test_no_setting_turns_nothing_scored_into_ok(fly):
+    flight = wm.Flight.from_arrays(**fly(12))
+    broken = Straight(lambda out, query, part: out.position.fill(np.nan))
+    assert wm.audit(flight, broken, {'rules.off': 'non_finite'}).level == 'stale'
+    with pytest.raises(wm.InputError, match='is no rule'):
+        wm.audit(flight, broken, {'rules.off': 'non_finite,nothing_scored'})

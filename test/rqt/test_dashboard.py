@@ -183,3 +183,8 @@ def test_memory_is_flat_over_an_hour_and_peaks_are_kept(script):
 def _qt_objects(widget):
     views = widget.findChildren(QtWidgets.QGraphicsView)
     return len(APPLICATION.allWidgets()), [len(view.scene().items()) for view in views]
+
+
+def test_an_error_outranks_stale_inputs_in_the_banner(script):
+    script.send(details(1, model(level=Metrics.ERROR), inputs_level=Metrics.STALE, inputs='late'))
+    assert script.widget.banner.text().startswith('✖ ERROR')

@@ -148,7 +148,7 @@ def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> N
     """Sets the result's levels, from the `issues` with its errors and from the other rules."""
     result, off = case.result, case.settings.rules.off
     if blameless := any(one.spoils_models for one in problems):
-        issues = [Issue('spoiled', 'stale')]
+        issues, result.trust, result.skill = [Issue('spoiled', 'stale')], None, None
     others = (issue for rule in coverage.RULES for issue in rule(case) if issue.code not in off)
     issues = sorted([*issues, *others], key=lambda issue: -SEVERITY[issue.level])
     for name, diagnostic in result.metrics.items():
@@ -156,7 +156,9 @@ def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> N
             diagnostic.level, diagnostic.note, diagnostic.since = own.level, sentence(own), own.when
         elif not case.judged:
             diagnostic.note = f'not judged before {seconds_to_judge(case.settings):g} s are scored'
-        elif blameless or math.isnan(diagnostic.baseline):
+        elif blameless:
+            diagnostic.note = 'not judged, since an input is wrong'
+        elif math.isnan(diagnostic.baseline):
             diagnostic.note = 'it has no baseline to be judged by'
         elif name in off:
             diagnostic.note = 'its rule is switched off'

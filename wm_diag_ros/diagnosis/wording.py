@@ -147,12 +147,9 @@ _REASONS = {
 
 
 def all_codes() -> list[str]:
-    """The codes that `rules.off` can name."""
-    named = [
-        code
-        for code in SENTENCES
-        if code not in ('limit', 'metric', 'curve', 'outliers', 'spoiled')
-    ]
+    """The codes that `rules.off` can name. Those that say "not judged" must not turn into `ok`."""
+    shared, unjudged = ('limit', 'metric', 'curve', 'outliers'), ('spoiled', 'nothing_scored')
+    named = [code for code in SENTENCES if code not in (*shared, *unjudged, 'too_short')]
     named += [f'{name}_outliers' for name in QUANTITIES]
     return [*METRICS, *QUANTITIES, *(f'limits.{name}' for name in METRICS), *named]
 

@@ -81,8 +81,9 @@ def verdict(result: ModelResult) -> list[str]:
             '' if math.isnan(trust.baseline) else f' (constant velocity: {trust.baseline:.3g} s)'
         )
         span = f'{"at least " * trust.at_least}{trust.seconds:.3g} s'
-        if result.level == 'error':
-            opening = f'Do not rely on it. Its positions hold for {span}'
+        if warning := {'error': 'Do not rely on it', 'stale': 'It is not judged'}.get(result.level):
+            holds = f'Its positions hold for {span}' if trust.seconds else 'No step holds'
+            opening = f'{warning}. {holds}'
         else:
             opening = f'Trust it for {span}' if trust.seconds else 'Not even its first step holds'
         sentences.append(f'{opening}{beside}, to within {trust.tolerance:g} m.')

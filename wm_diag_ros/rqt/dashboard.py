@@ -9,6 +9,7 @@ from typing import Any
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
+from wm_diag_ros.diagnosis.issues import LEVELS, SEVERITY
 from wm_diag_ros.rqt import look
 from wm_diag_ros.rqt.history import LONGEST_SPAN_S, History
 from wm_diag_ros.rqt.look import STALE, Qt, Style
@@ -207,5 +208,6 @@ def _overall(details: Any, probes: Probes) -> tuple[int, str]:
         if level
     ]
     texts += [f'Inputs: {details.inputs}'] if details.inputs else []
-    level = max([details.inputs_level, *(level for level, *_ in parts)])
+    levels = details.inputs_level, *(level for level, *_ in parts)
+    level = max(levels, key=lambda one: SEVERITY[LEVELS[min(one, STALE)]])
     return level, ';  '.join(texts) or 'Inputs arrive, and every model is within its limits.'

@@ -49,7 +49,7 @@ def too_little(case: Case) -> Iterator[Issue]:
     # Live, each landing would otherwise be an alarm.
     landed = coverage.unscored.get('on_ground', 0) if case.live else 0
     if not coverage.scored:
-        if not coverage.unscored.keys() & set(BROKEN):
+        if not coverage.unscored.keys() & set(BROKEN) - set(case.settings.rules.off):
             yield Issue('nothing_scored', 'stale', facts=facts)
     elif not case.judged:
         # Live, more is on its way. A recording has said all that it will.

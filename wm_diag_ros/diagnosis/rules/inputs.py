@@ -83,7 +83,8 @@ def state_at_odds(engine: Engine) -> Iterator[Issue]:
     for stream, activity in log.breaks.activity.items():
         ratio = log.breaks.agreement[stream] / activity if activity > _ENOUGH_MOTION else 1
         if abs(ratio - 1) > most:
-            facts = {'stream': stream.replace('_', ' '), 'aside': math.degrees(cmath.phase(ratio))}
+            aside = round(math.degrees(cmath.phase(ratio)))
+            facts = {'stream': stream.replace('_', ' '), 'aside': aside}
             spoils = _SPOILS if stream == 'state' else {}
             yield Issue('state_velocity', 'error', abs(ratio), facts=facts | spoils)
 
