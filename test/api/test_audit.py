@@ -84,6 +84,32 @@ def test_short_episodes_are_one_pool_however_they_are_given(fly, tmp_path):
     }
 
 
+def test_an_episode_that_holds_nothing_is_named(fly):
+    episodes = [fly(4, seed) for seed in range(4)]
+    episodes[-1]['position'][:] = np.nan
+    result = wm.audit([wm.Flight.from_arrays(**one) for one in episodes], Lag())
+    (problem,) = result.models['Lag'].problems
+    assert (result.level, problem.text.rpartition(': ')[2]) == ('warn', 'arrays 3')
+    assert result.report.flight.state_period == approx(0.02)
+    assert '[empty_episodes]' in str(result)
+
+
+def test_a_model_that_a_worker_cannot_have_is_explained(fly, monkeypatch):
+    flights, model = [wm.Flight.from_arrays(**fly(12, seed)) for seed in (0, 1)], Lag()
+    model.hook = lambda: None
+    with pytest.raises(wm.InputError, match='cannot be sent to a worker'):
+        wm.audit(flights, model, jobs=1)
+    typed = type('Typed', (Lag,), {'__module__': '__main__'})
+    monkeypatch.setattr(sys.modules['__main__'], 'Typed', typed, raising=False)
+    with pytest.raises(wm.InputError, match='A worker cannot import the model'):
+        wm.audit(flights, typed(), jobs=1)
+
+
+def test_probing_two_models_is_refused():
+    done = wm_diag('probe', '--model', 'hold', '--model', 'physics')
+    assert (done.code, 'one model at a time' in done.err) == (2, True)
+
+
 def test_in_a_list_long_flights_stand_alone_and_a_bad_one_fails_alone(fly, tmp_path):
     short, long = ([wm.Flight.from_arrays(**fly(n, seed)) for seed in (0, 1)] for n in (4, 12))
     report = wm.audit([short[0], *long, tmp_path / 'absent', short[1]], Lag()).report

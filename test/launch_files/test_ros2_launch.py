@@ -19,7 +19,7 @@ def test_a_launch_file_scores_the_model_that_it_is_given(file, tmp_path):
     with new_graph() as graph:
         graph.start('sim')
         with launched(file, tmp_path / 'log', namespace=graph.namespace, model='hold'):
-            graph.status('monitor: hold D2', 'warn')
+            graph.status('monitor: hold D2', 'error')
     log = (tmp_path / 'log').read_text()
     assert log.count('process has finished cleanly') == 2
     assert '] Traceback' not in log  # a node's; launch has its own now and then

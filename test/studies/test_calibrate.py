@@ -29,7 +29,7 @@ def test_on_long_flights_the_rate_holds_on_blocks_that_were_not_fitted():
 
 def written(tmp_path, *more):
     done = wm_diag('calibrate', PX4_FLIGHT, *more, *MODEL, '--out', tmp_path / 'limits.yaml')
-    assert (done.code, 'too short to support 1 false alarms an hour' in done.err) == (0, True)
+    assert (done.code, 'too short to support a rate of 1 an hour' in done.err) == (0, True)
     return tmp_path / 'limits.yaml'
 
 

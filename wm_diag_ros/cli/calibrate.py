@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from wm_diag_ros.cli.options import PATH, print_json, settings_options, working
 
 @click.command(short_help='Write limits from good flights, as a settings file.')
 @click.argument('recordings', nargs=-1, required=True, type=PATH, metavar='RECORDING...')
-@click.option('--model', 'name', metavar='M', help='Run this model, as for audit.')
+@click.option('--model', 'models', multiple=True, metavar='M', help='Run this model, as for audit.')
 @click.option(
     '--false-alarms',
     type=click.FloatRange(1e-4, 360),
@@ -28,7 +29,7 @@ from wm_diag_ros.cli.options import PATH, print_json, settings_options, working
 @click.option('--force', is_flag=True, help='Replace that file.')
 def calibrate(
     recordings: tuple[Path, ...],
-    name: str | None,
+    models: tuple[str, ...],
     false_alarms: float,
     config: Path | None,
     assignments: tuple[str, ...],
@@ -50,7 +51,7 @@ def calibrate(
         folder.check_file(out, recordings, force=force)
     flights = as_flights({path.resolve(): path for path in recordings}.values())
     with working('calibrate') as progress:
-        model, evidence = good_flights(flights, as_models(name), settings, progress)
+        model, evidence = good_flights(flights, as_models(models), settings, progress)
     calibrated = calibrate(model, evidence, settings, false_alarms)
     text = as_parameter_file(calibrated, settings)
     if out:
@@ -59,5 +60,6 @@ def calibrate(
         print_json(calibrated)
     else:
         click.echo(text, nl=False)
-    for note in calibrated.notes:
+    # The file holds the notes too, so a terminal has just shown them.
+    for note in calibrated.notes if as_json or not sys.stdout.isatty() else ():
         click.echo(note, err=True)

@@ -19,13 +19,13 @@ from wm_diag_ros.cli.options import (
 
 @click.command(short_help='Ask a model "what if?", with commands that must fail.')
 @click.argument('recording', type=PATH, required=False)
-@click.option('--model', 'name', required=True, metavar='M', help='As for audit.')
+@click.option('--model', 'models', required=True, multiple=True, metavar='M', help='As for audit.')
 @settings_options
 @output_options
 @fail_on_option
 def probe(
     recording: Path | None,
-    name: str,
+    models: tuple[str, ...],
     config: Path | None,
     assignments: tuple[str, ...],
     as_json: bool,
@@ -40,6 +40,6 @@ def probe(
     settings = load_settings(config, assignments)
     ProbeResult.check_folder(out, [recording] if recording else [], force=force)
     with working('probe') as progress:
-        result = probe(name, recording, settings, progress=progress)
+        result = probe(models, recording, settings, progress=progress)
     deliver(result, out, force=force, as_json=as_json)
     return exit_code(result.level, fail_on)

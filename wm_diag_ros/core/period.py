@@ -20,13 +20,16 @@ class Period:
     """
 
     def __init__(self) -> None:
-        self.current = _BEFORE_ANY
+        self.current = self.earlier = _BEFORE_ANY
         self._open: Ints = np.empty(0, np.int64)
         self._medians: deque[int] = deque(maxlen=10_000)
 
     @property
     def typical(self) -> int:
-        return sorted(self._medians)[len(self._medians) // 2] if self._medians else self.current
+        """Over all that has been seen; `earlier` if that is too little."""
+        if self._medians:
+            return sorted(self._medians)[len(self._medians) // 2]
+        return self.current if len(self._open) >= _FEWEST else self.earlier
 
     def before_each(self, intervals: Ints) -> Ints:
         """The period as it was known before each of these positive intervals."""

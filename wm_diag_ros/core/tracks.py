@@ -49,6 +49,8 @@ class InputLog:
     landed_known: bool = False
     episodes: list[tuple[int, str]] = field(default_factory=list)
     """The flight time at which each begins, and its label."""
+    empty_episodes: list[str] = field(default_factory=list)
+    """The labels of those without one valid state."""
     _before: Counter[str] = field(default_factory=Counter)
     _earlier: Counter[str] = field(default_factory=Counter)
 
@@ -198,6 +200,7 @@ class Tracks:
             self.occlusions.popleft()
 
     def end(self) -> None:
+        """Nothing more will come."""
         self.ended = True
         self.log.targets_lost += self.target_hidden
 
@@ -269,6 +272,8 @@ class Follower:
                 self.tracks = Tracks(ended.settings, self.log, ended.time + WAIT, ended.head)
         if final:
             self.log.consistency.update(self.tracks, final=True)
+            if self.log.episodes and self.tracks.started and not len(self.tracks.state):
+                self.log.empty_episodes.append(self.log.episodes[-1][1])
 
     def start_episode(self, label: str) -> None:
         """Forgets the episode before, which must have had its final batch. Flight time runs on."""
@@ -278,4 +283,7 @@ class Follower:
             label = f'{self.log.episodes.pop()[1]}: {label}'
         self.log.episodes.append((time, label))
         self.tracks = Tracks(ended.settings, self.log, time)
+        # The flight's period is read from the last episode, which may be too short to have one.
+        self.tracks.state.period.earlier = ended.state.period.typical
+        self.tracks.truth.period.earlier = ended.truth.period.typical
         self._sequencer = Sequencer(self.log.dropped)

@@ -67,6 +67,7 @@ SENTENCES = {
     ),
     # The inputs
     'breaks': 'the state breaks {value} times in {seconds:.0f} s, mostly by: {kind}',
+    'empty_episodes': 'no state has a valid position in {value} of the episodes: {listed}',
     'clocks': (
         "the clocks do not overlap: {value} of {all} {stream} stamps are far from the state's"
     ),

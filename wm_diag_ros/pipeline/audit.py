@@ -65,6 +65,7 @@ def audit(
     )
     name = flights[0].name if len(flights) == 1 else f'{len(flights)} episodes'
     engine, troubles, notes = None, [], []
+    alike = len({one.name for one in flights}) < len(flights)
     for index, flight in enumerate(flights):
         with flight.open(settings) as recording:
             engine = engine or Engine(
@@ -74,7 +75,7 @@ def audit(
             if recording.duration < shortest:
                 raise TooShortError
             if flights[1:]:
-                engine.start_episode(flight.name)
+                engine.start_episode(f'{flight.name} {index}' if alike else flight.name)
             intake = run(recording, choice, engine, None if flights[1:] else progress)
             _refuse_if_unusable(flight.name, intake)
             whose = f'{flight.name}: ' * bool(flights[1:])

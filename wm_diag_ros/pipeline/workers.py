@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -23,10 +24,15 @@ from wm_diag_ros.pipeline.fleet import Failure, Finished, Result, Task, attempt
 _THREADS = ('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS', 'VECLIB_MAXIMUM_THREADS')
 _GRACE_S = 2.0
 _LOOK_EVERY_S = 1.0
+_REMEDY = 'Give it as file.py:Name, or leave out jobs.'
 
 
 def on_workers(task: Task[Result], items: Sequence[Any], jobs: int) -> Finished[Result]:
     """Does the task for each item, in up to `jobs` processes."""
+    try:
+        packed = pickle.dumps(task)
+    except Exception as error:
+        raise InputError(f'The model cannot be sent to a worker: {error}. {_REMEDY}') from error
     waiting = deque(enumerate(items))
     workers: list[_Worker] = []
     busy: dict[_Worker, int] = {}
@@ -35,7 +41,7 @@ def on_workers(task: Task[Result], items: Sequence[Any], jobs: int) -> Finished[
             while waiting and len(busy) < jobs:
                 worker = next((one for one in workers if one not in busy), None)
                 if not worker:
-                    workers.append(worker := _Worker(task))
+                    workers.append(worker := _Worker(packed))
                 busy[worker], item = waiting.popleft()
                 with contextlib.suppress(OSError):  # it is dead, which is seen below
                     worker.pipe.send(item)
@@ -58,7 +64,7 @@ def on_workers(task: Task[Result], items: Sequence[Any], jobs: int) -> Finished[
 
 
 class _Worker:
-    def __init__(self, task: Task[Any]) -> None:
+    def __init__(self, task: bytes) -> None:
         # A fork would inherit this process's BLAS threads, and CUDA does not survive one.
         context = multiprocessing.get_context('spawn')
         try:
@@ -99,16 +105,26 @@ def _one_thread() -> Iterator[None]:
         os.environ.update(earlier)
 
 
-def _serve(task: Task[Any], pipe: Connection) -> None:
+def _serve(packed: bytes, pipe: Connection) -> None:
     # Ctrl-C is the parent's to act on. Its SIGTERM unwinds the audit, which removes scratch files.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.dup2(2, 1)  # what a model prints stays out of the JSON
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
+        task = attempt(_unpacked, packed)
         while True:
-            pipe.send(attempt(task, pipe.recv()))
+            item = pipe.recv()
+            pipe.send(task if isinstance(task, Failure) else attempt(task, item))
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _unpacked(packed: bytes) -> Task[Any]:
+    try:
+        task: Task[Any] = pickle.loads(packed)
+    except (AttributeError, ImportError) as error:
+        raise InputError(f'A worker cannot import the model: {error}. {_REMEDY}') from error
+    return task
 
 
 def _end_with_parent() -> None:

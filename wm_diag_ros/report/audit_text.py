@@ -5,7 +5,8 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from wm_diag_ros.diagnosis.result import ModelResult, Report
+from wm_diag_ros.diagnosis.result import ModelResult, Problem, Report
+from wm_diag_ros.diagnosis.wording import all_codes
 from wm_diag_ros.report import view
 from wm_diag_ros.report.terminal import Row, finding_rows, labelled, level_text, table
 from wm_diag_ros.report.view import figure
@@ -31,13 +32,19 @@ def show_report(out: Console, report: Report) -> None:
         rows += view.flight_facts(report.flight, report.breaks)
     rows += [*view.injected(report.settings), *(('note', note) for note in report.notes)]
     if not report.models:
-        rows += [(level_text(problem.level), problem.text) for problem in report.problems]
+        rows += map(_problem_row, report.problems)
     lacking = [f'not audited: {path}: {why}' for path, why in report.failed.items()]
     rows += [(level_text('error'), x) for x in report.missing + lacking * bool(report.recordings)]
     out.print(labelled(rows))
     if report.standings:
         out.print()
         _show_table(out, view.ranking(report.standings))
+
+
+def _problem_row(problem: Problem) -> Row:
+    """With the code that `rules.off` takes."""
+    code = f' [{problem.code}]' * (problem.code in all_codes())
+    return level_text(problem.level), problem.text + code
 
 
 def _show_table(out: Console, rows: list[list[str]]) -> None:
@@ -53,7 +60,7 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report, wh
     out.print(Text.assemble(level_text(result.level), ' ', (name, 'bold'), whose), soft_wrap=True)
     for sentence in view.verdict(result):
         out.print(sentence)
-    rows: list[Row] = [(level_text(problem.level), problem.text) for problem in result.problems]
+    rows: list[Row] = [_problem_row(problem) for problem in result.problems]
     if rows := [*rows, *finding_rows(result.findings), *view.places(result)]:
         out.print()
         out.print(labelled(rows))

@@ -112,7 +112,7 @@ def calibrate(
     allowed, notes = per_hour * hours, []
     if allowed < _ALARMS_TO_TELL:
         notes.append(
-            f'The flights are too short to support {per_hour:g} false alarms an hour, so the '
+            f'The flights are too short to support a rate of {per_hour:g} an hour, so the '
             'limits are extrapolated. They can vouch for '
             f'{(_ALARMS_TO_TELL + alarms) / hours:.3g} an hour; '
             f'{per_hour:g} takes {3 * _ALARMS_TO_TELL / per_hour:.3g} hours of flight.'
@@ -166,8 +166,8 @@ def as_parameter_file(result: Calibrated, settings: Settings) -> str:
         own_limits = (keys.get(f'limits.{key}.{level}', bound) for level in ('warn', 'error'))
         keys[f'limits.{key}.warn'] = min(bound, *own_limits)
     comments = [
-        f'Limits for {json.dumps(result.model)}, aimed at '
-        f'{result.false_alarms_per_hour:g} false alarms an hour.',
+        f'Limits for {json.dumps(result.model)}, for a false-alarm rate of '
+        f'{result.false_alarms_per_hour:g} an hour.',
         f'Fitted on {60 * result.hours_fitted:.3g} minutes; {result.alarms_in_check} alarms in '
         f'{60 * result.hours_checked:.3g} others.',
         *result.notes,

@@ -43,6 +43,13 @@ def many_breaks(engine: Engine) -> Iterator[Issue]:
         yield Issue('breaks', 'warn', breaks, most, facts)
 
 
+def empty_episodes(engine: Engine) -> Iterator[Issue]:
+    """In a pool, an episode that holds nothing would go unnoticed."""
+    if labels := engine.log.empty_episodes:
+        listed = ', '.join(labels[:5]) + ', ...' * (len(labels) > 5)
+        yield Issue('empty_episodes', 'warn', len(labels), facts={'listed': listed})
+
+
 def stamps(engine: Engine) -> Iterator[Issue]:
     """A topic is on another clock, or the state's stamps repeat."""
     lately = engine.log.lately()
@@ -147,6 +154,7 @@ def too_many_models(engine: Engine) -> Iterator[Issue]:
 RULES: tuple[Callable[[Engine], Iterator[Issue]], ...] = (
     truth_at_odds,
     many_breaks,
+    empty_episodes,
     stamps,
     state_at_odds,
     commands_at_odds,
