@@ -18,7 +18,7 @@ RAISED = ('warn', 'error')
 WITH_TARGET = from_keys({'target.topic': 'target'})
 
 
-def watched(series, batch, settings, tick=0.1, span=None):
+def watched(series, batch, settings, tick=0.3, span=None):
     """What the monitor would show, tick by tick: the receive time, the result, the scorer."""
     watch, received = LiveAssessment(settings), series['state'].received
     engine = watch.engine

@@ -87,7 +87,7 @@ def measure():
     ):
         monitor_share, peer_share = shares_of_a_core([ours, peer], wait)
         memory = megabytes(ours)
-    rows = heard['monitor/metrics/m0'][-100:]
+    rows = heard['monitor/metrics/m0'][-40:]
     last = rows[-1][1]
     assert last.scored >= 495, f'the monitor scored {last.scored} of 500'
     assert last.d3 == last.d3, 'the monitor has no D3'

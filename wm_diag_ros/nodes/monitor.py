@@ -28,9 +28,9 @@ _NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set predi
 class Monitor:
     """Judges the live flight, and publishes numbers, details and statuses."""
 
-    period = 0.09
-    """Scoring costs by the call, so it is done on every second tick: within 200 ms of the truth."""
-    between_spins = 0.35
+    period = 0.3
+    """Scoring costs by the call and hardly by the size of its batch, so this sets the CPU."""
+    between_spins = 0.5
 
     def __init__(self, node: Any, parameters: Parameters) -> None:
         parameters.changeable = ('limits.', 'require.')
@@ -41,18 +41,11 @@ class Monitor:
         self._details = DetailsPublisher(node)
         self._statuses = StatusPublisher(node)
         self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
-        self._scores_now = False
         self._advanced = 0, time.monotonic()
         self._heard: dict[str, tuple[int, float]] = {}
 
     def tick(self) -> None:
-        """Publishes the numbers, and on every second call works them out anew."""
-        self._scores_now = not self._scores_now
-        if self._scores_now:
-            self._score()
-        self._numbers.publish()
-
-    def _score(self) -> None:
+        """Scores what has arrived, and publishes the result."""
         inputs = self._listener.inputs()
         engine = self._listener.follower.engine
         engine.settings = self._parameters.settings

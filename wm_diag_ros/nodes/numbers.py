@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.serialization import serialize_message
 
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import CONDITIONINGS
@@ -58,14 +57,12 @@ class NumberPublisher:
     def __init__(self, node: Any) -> None:
         self._node = node
         self._metrics: dict[str, Any] = {}
-        self._latest: dict[str, bytes] = {}
         self._message = Metrics()  # filled again and again, since making one is slow
         self._reacquisition = node.create_publisher(Reacquisition, '~/reacquisition', 50)
 
     def metrics(self, name: str, result: ModelResult, stamp: int) -> None:
         publisher = self._metrics.get(name) or self._advertise(name)
         if not publisher.get_subscription_count():
-            self._latest.pop(name, None)
             return
         message, coverage = self._message, result.coverage
         message.model, message.level = name, LEVELS.index(result.level)
@@ -87,16 +84,11 @@ class NumberPublisher:
                 for key, one in result.metrics.items()
                 if key not in _FIELDS
             ]
-        self._latest[name] = serialize_message(message)
-
-    def publish(self) -> None:
-        for name, payload in self._latest.items():
-            self._metrics[name].publish(payload)
+        publisher.publish(message)
 
     def keep_only(self, names: Collection[str]) -> None:
         for name in [name for name in self._metrics if name not in names]:
             self._node.destroy_publisher(self._metrics.pop(name))
-            self._latest.pop(name, None)
 
     def reacquisition(self, name: str, occlusion: Occlusion) -> None:
         message = Reacquisition(

@@ -13,7 +13,7 @@ from wm_diag_ros.diagnosis.issues import LEVELS, Level, worst
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.report.view import summary
 
-_BETWEEN_REPEATS_S = 0.88
+_BETWEEN_REPEATS_S = 0.85
 _MOST_REMEMBERED = 1000
 
 
