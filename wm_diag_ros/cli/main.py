@@ -46,6 +46,8 @@ def main(arguments: list[str] | None = None) -> int:
     """Runs a command, and returns its exit code. Without `arguments` it is the whole process."""
     if arguments is None:
         _keep_stdout_for_results()
+        # Our matrices are small, and idle BLAS threads would spin on the core that scoring needs.
+        os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
     # Nearly all that we allocate is arrays and modules, so frequent collections find nothing.
     gc.set_threshold(50_000)
     try:
