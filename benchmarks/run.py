@@ -22,6 +22,7 @@ BENCHMARKS = (
     'alarms',
     'sound_models',
     'compare_coverage',
+    'latent',
 )
 
 for name in sys.argv[1:] or BENCHMARKS:

@@ -14,6 +14,7 @@ from wm_diag_ros.version import VERSION as __version__  # noqa: N811
 if TYPE_CHECKING:
     from wm_diag_ros.api.audit import AuditResult, audit
     from wm_diag_ros.api.compare import CompareResult, compare
+    from wm_diag_ros.api.latent import LatentResult, latent
     from wm_diag_ros.api.load import Flight, load
     from wm_diag_ros.api.probe import ProbeResult, probe
     from wm_diag_ros.api.score import score
@@ -23,10 +24,12 @@ __all__ = [
     'CompareResult',
     'Flight',
     'InputError',
+    'LatentResult',
     'ProbeResult',
     '__version__',
     'audit',
     'compare',
+    'latent',
     'load',
     'probe',
     'score',

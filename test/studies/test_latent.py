@@ -107,6 +107,35 @@ def test_angles_wrap(judge):
 
 
 @needs_torch
+def test_transitions_keep_their_keys(judge):
+    keys = (
+        'format version file e_repr e_pred e_excess latent_drift latent_mse linear_probe '
+        'e_shuffled shuffle_penalty action_effect e_hold e_constant_velocity ci95 dimensions '
+        'findings notes splits decoder hashes normalisation'
+    )
+    assert ' '.join(judge(history=3, rollout=NOISE)) == keys
+
+
+@needs_torch
+def test_an_axis_of_time_is_not_flattened_in_silence(judge):
+    assert 'read as 4 columns' in judge(state=np.stack([STATE, NOISE], axis=1))['notes'][-1]
+
+
+@needs_torch
+def test_large_fits_use_bfloat16_and_are_as_good(judge, monkeypatch):
+    small = judge(predicted_latent=STATE + NOISE)
+    monkeypatch.setattr('wm_diag_ros.studies.latent.decoder._LARGE', 60)
+    if not importlib.import_module('wm_diag_ros.studies.latent.decoder').has_bfloat16():
+        pytest.skip('needs a CPU with bfloat16')
+    assert judge('--float32', predicted_latent=STATE + NOISE) == small
+    quick = judge(predicted_latent=STATE + NOISE)
+    assert quick['hashes']['decoder'] != small['hashes']['decoder']
+    assert 'bfloat16' in quick['notes'][-1]
+    for key in ('e_repr', 'e_pred'):
+        assert quick[key] == pytest.approx(small[key], rel=0.05)
+
+
+@needs_torch
 def test_models_share_a_normalisation(judge, run, tmp_path):
     first, option = judge('--out', tmp_path / 'first'), f'--normalisation={tmp_path / "first"}'
     second = judge(option, state=3 * STATE, current_state=3 * STATE + 1)

@@ -10,7 +10,7 @@ from wm_diag_ros.cli.options import PATH, deliver, output_options, working
 
 
 @click.command(short_help='Judge a latent model through a frozen decoder.')
-@click.argument('file', type=PATH)
+@click.argument('files', type=PATH, nargs=-1, required=True, metavar='FILE...')
 @click.option(
     '--normalisation',
     type=PATH,
@@ -24,20 +24,30 @@ from wm_diag_ros.cli.options import PATH, deliver, output_options, working
     show_default=True,
     help="For the decoder's weights and batches.",
 )
+@click.option('--float32', is_flag=True, help='Fit in float32 even where bfloat16 is quicker.')
 @output_options
 def latent(
-    file: Path, normalisation: Path | None, seed: int, as_json: bool, out: Path | None, force: bool
+    files: tuple[Path, ...],
+    normalisation: Path | None,
+    seed: int,
+    float32: bool,
+    as_json: bool,
+    out: Path | None,
+    force: bool,
 ) -> None:
     """Split a latent model's error into what its encoder loses and what predicting adds.
 
-    FILE is an .npz with a row for each transition: split (fit, validation or test), episode,
-    latent, predicted_latent and state; optionally shuffled_latent, current_state, previous_state,
-    angle_columns and state_names. Needs torch.
+    FILE is an .npz of whole episodes: split (fit, validation or test), state, latent, history (the
+    frames that the encoder sees) and rollout; optionally start, episode and shuffled_rollout. Or it
+    has a row for each transition: split, episode, latent, predicted_latent and state; optionally
+    shuffled_latent, current_state and previous_state. Both take angle_columns and state_names. The
+    arrays may be spread over several files. Needs torch.
     """
-    from wm_diag_ros.studies.latent.evaluation import evaluate
-    from wm_diag_ros.studies.latent.text import LatentOutput
+    from wm_diag_ros.api import latent as api
 
-    LatentOutput.check_folder(out, force=force)
+    api.LatentResult.check_folder(out, force=force)
     with working('Fitting the decoder') as progress:
-        result = evaluate(file, normalisation, seed, progress)
-    deliver(LatentOutput(result), out, force=force, as_json=as_json)
+        result = api.latent(
+            files, normalisation=normalisation, seed=seed, float32=float32, progress=progress
+        )
+    deliver(result, out, force=force, as_json=as_json)

@@ -6,12 +6,14 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.studies.latent.dataset import Dataset, Latents
+from wm_diag_ros.studies.latent.dataset import Dataset
+from wm_diag_ros.studies.latent.layouts import Latents
 from wm_diag_ros.studies.latent.result import RESULT_FILE
 
 _ROUNDING = 1e-7
@@ -61,12 +63,15 @@ class Normalisation:
         return hashlib.sha256(json.dumps(vars(self)).encode()).hexdigest()
 
 
-def read_normalisation(path: Path, own: Normalisation) -> Normalisation:
-    """From an earlier result, which must describe the same state as `own`."""
-    path = path / RESULT_FILE if path.is_dir() else path
+def read_normalisation(earlier: Path | dict[str, Any], own: Normalisation) -> Normalisation:
+    """From an earlier result or its file, which must describe the same state as `own`."""
+    path = earlier if isinstance(earlier, Path) else 'The earlier result'
+    if isinstance(path, Path) and path.is_dir():
+        path /= RESULT_FILE
     remedy = 'Give --normalisation the --out folder or the JSON of an earlier `wm-diag latent`.'
     try:
-        found = json.loads(path.read_bytes())['normalisation']
+        result: Any = json.loads(path.read_bytes()) if isinstance(path, Path) else earlier
+        found = result['normalisation']
         mean, variance = ([float(value) for value in found[key]] for key in ('mean', 'variance'))
         shared = Normalisation([int(column) for column in found['angle_columns']], mean, variance)
     except OSError as error:

@@ -1,13 +1,15 @@
-"""A latent model's result, in the terminal."""
+"""A latent model's result, in the terminal and as a notebook's chart."""
 
 from __future__ import annotations
 
+import numpy as np
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
-from wm_diag_ros.report.result import Result
-from wm_diag_ros.report.terminal import labelled, remarks, table
-from wm_diag_ros.studies.latent.result import RESULT_FILE, LatentResult
+from wm_diag_ros.report.html.charts import GREY, marker
+from wm_diag_ros.report.terminal import labelled, level_text, remarks, table
+from wm_diag_ros.studies.latent.result import Alignment, Evaluation, Step
 
 _FIGURES = (
     ('e_repr', 'E_repr', 'real encodings, decoded', ''),
@@ -19,25 +21,46 @@ _FIGURES = (
     ('e_hold', 'hold', 'baseline', 'current_state'),
     ('e_constant_velocity', 'constant velocity', 'baseline', 'previous_state'),
 )
+_LACKING = {'e_shuffled': 'shuffled_rollout', 'e_constant_velocity': 'start after frame 0'}
+_CURVES = {
+    'e_repr': 'E_repr',
+    'e_pred': 'E_pred',
+    'e_excess': 'E_excess',
+    'latent_drift': 'latent drift',
+    'e_shuffled': 'shuffled',
+    'e_hold': 'hold',
+    'e_constant_velocity': 'constant velocity',
+}
+_MOST_STEPS_SHOWN = 12
+_LEFT, _TOP, _WIDTH, _HEIGHT = 60, 15, 380, 180
 
 
-def show_latent(out: Console, result: LatentResult) -> None:
-    """Prints the figures, the errors by dimension and the findings."""
-    out.print(Text(result.file, 'bold'), soft_wrap=True)
-    training = result.decoder
+def show_latent(out: Console, found: Evaluation) -> None:
+    """Prints the level, the figures, the errors by step and by dimension, and the findings."""
+    result = found.figures
+    out.print(Text.assemble(level_text(found.level), ' ', (result.file, 'bold')), soft_wrap=True)
+    for reason in found.reasons:
+        out.print(reason)
+    training, unit = result.decoder, 'encodings' if found.history else 'transitions'
     rows = [
-        (name, f'{size["episodes"]:,} episodes, {size["transitions"]:,} transitions')
+        (name, f'{size["episodes"]:,} episodes, {size["transitions"]:,} {unit}')
         for name, size in result.splits.items()
     ]
+    if found.history:
+        rows.append(('history', f'{found.history}; encodings begin at frame {found.history - 1}'))
     fitted = f'epoch {training.best_epoch} of {training.epochs}, seed {training.seed}'
     rows.append(('decoder', f'{result.hashes["decoder"][:12]}; {fitted}, on {training.device}'))
     rows.append(('normalisation', result.hashes['normalisation'][:12]))
     out.print(labelled(rows))
 
-    figures = table(['', 'squared error over variance'], ['value', '95% interval'])
+    figures = table(
+        ['step 1' if found.history else '', 'squared error over variance'],
+        ['value', '95% interval'],
+    )
     for key, name, meaning, needs in _FIGURES:
         if (value := getattr(result, key)) is None:
-            figures.add_row(name, meaning, '-', f'no {needs}', style='dim')
+            lacking = _LACKING[key] if found.history else needs
+            figures.add_row(name, meaning, '-', f'no {lacking}', style='dim')
         else:
             spread = ' to '.join(f'{end:.3g}' for end in result.ci95[key] or ())
             figures.add_row(name, meaning, f'{value:.3g}', spread or '-')
@@ -45,17 +68,60 @@ def show_latent(out: Console, result: LatentResult) -> None:
     for name, one in result.dimensions.items():
         errors = (f'{error:.3g}' for error in (one.e_repr, one.e_pred, one.linear_probe))
         dimensions.add_row(name, *errors, f'{one.linear_r2:.2f}')
-    for part in (figures, dimensions, labelled(remarks(result.findings, result.notes))):
+    parts = [figures, *([_by_step(found.steps)] if len(found.steps) > 1 else []), dimensions]
+    parts += [_by_frame(found.alignment)] if found.alignment else []
+    for part in (*parts, labelled(remarks(result.findings, result.notes))):
         if part.row_count:
             out.print()
             out.print(part)
 
 
-class LatentOutput(Result):
-    """The result of `wm-diag latent`, to be printed or saved."""
+def _by_step(steps: list[Step]) -> Table:
+    keys = [key for key in _CURVES if key in steps[0].means]
+    made = table([], ['step', 'rollouts', *(_CURVES[key].replace(' ', '\n') for key in keys)])
+    for index in sorted({*np.linspace(0, len(steps) - 1, _MOST_STEPS_SHOWN).round().astype(int)}):
+        values = (f'{steps[index].means[key]:.3g}' for key in keys)
+        made.add_row(str(index + 1), f'{steps[index].rollouts:,}', *values)
+    return made
 
-    files = (RESULT_FILE,)
 
-    def show(self, console: Console) -> None:
-        """Prints it on this rich console."""
-        show_latent(console, self._data)
+def _by_frame(alignment: Alignment) -> Table:
+    made = table(['alignment: error against'], ['frame before', 'stated frame', 'frame after'])
+    for name, errors in (
+        ('state, from encodings', alignment.latent),
+        ('encodings, from step 1', alignment.rollout),
+    ):
+        made.add_row(name, *([f'{error:.3g}' for error in errors] if errors else ['too short'] * 3))
+    return made
+
+
+def step_sketch(found: Evaluation) -> str:
+    """The decoded errors and the baselines against the step, as a small SVG."""
+    if len(found.steps) < 2:
+        return ''
+    curves = found.curves()
+    colours = [marker(0)['color'], marker(1)['color'], GREY, marker(2)['color']]
+    keys = 'e_pred', 'e_repr', 'e_hold', 'e_constant_velocity'
+    lines = [(key, colour) for key, colour in zip(keys, colours, strict=True) if key in curves]
+    # Constant velocity grows without bound, and would flatten the rest.
+    highest = max(1e-9, *(max(curves[key]) for key in keys[:3]))
+    bottom, right = _TOP + _HEIGHT, _LEFT + _WIDTH
+    parts = [
+        f'<path d="M{_LEFT} {_TOP}V{bottom}H{right}" fill="none" stroke="currentColor"/>',
+        f'<text x="{_LEFT - 5}" y="{_TOP + 5}" text-anchor="end">{highest:.2g}</text>',
+        f'<text x="{_LEFT - 5}" y="{bottom}" text-anchor="end">0</text>',
+        f'<text x="{_LEFT}" y="{bottom + 16}">step 1</text>',
+        f'<text x="{right}" y="{bottom + 16}" text-anchor="end">step {len(found.steps)}</text>',
+        f'<text x="{_LEFT + 8}" y="{_TOP + 5}">squared error over variance</text>',
+    ]
+    x = np.linspace(_LEFT, right, len(found.steps))
+    for row, (key, colour) in enumerate(lines):
+        y = bottom - _HEIGHT * np.array(curves[key]) / highest
+        points = ' '.join(f'{a:.1f},{b:.1f}' for a, b in zip(x, y, strict=True))
+        parts += [
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>',
+            f'<text x="{right + 12}" y="{_TOP + 5 + 16 * row}" fill="{colour}">'
+            f'{_CURVES[key]}</text>',
+        ]
+    size = f'width="720" height="{bottom + 25}"'
+    return f'<svg {size} font-size="12" fill="currentColor">{"".join(parts)}</svg>'
