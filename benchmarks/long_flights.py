@@ -7,7 +7,7 @@ import numpy as np
 from wm_diag_ros.core.arrays import SECOND
 from wm_diag_ros.core.inputs import Predictions, Series, Source, even_leads, states
 from wm_diag_ros.settings.schema import Vehicle
-from wm_diag_ros.world.quadrotor import Body, fly, follow_velocity, step
+from wm_diag_ros.world.quadrotor import Body, fly
 
 DT, STEPS, STEP = 0.02, 30, SECOND // 50
 DETECTOR_HZ, NOISE, RECALL, LATE_STEPS = 15, 0.15, 0.8, 4
@@ -56,7 +56,8 @@ def chases(flights, seconds, seed=0, every=5):
             position=body.position + error[0], velocity=body.velocity + error[1]
         )
         rows.append((*estimate, command, belief, speed, frozen))
-        body = step(body, follow_velocity(body, command, vehicle), DT, vehicle)
+        flown = fly(body, command[:, None], 'velocity', DT, vehicle)
+        body = Body(*(x[:, 0] for x in flown))
     *estimates, command, belief, speed, frozen = map(np.array, zip(*rows, strict=True))
 
     stamp = SECOND + STEP * np.arange(count)

@@ -106,12 +106,10 @@ def test_no_step_jumps_a_thin_wall():
     assert (swept_distance(np.zeros((1, 3)), path, wall)[0] < 0.1).tolist() == [False, True, False]
 
 
-def test_the_command_probes_from_a_real_flight_and_against_its_obstacles():
-    flight, wall = PX4_FLIGHT, {'obstacles.w.size': '[0.5,30,30]'}
-    wall['obstacles.w.center'] = '[5,0,5]'
-    done = wm_diag('probe', '--model', 'physics', flight, '--json', settings=wall)
+def test_the_command_probes_from_a_real_flight():
+    done = wm_diag('probe', '--model', 'physics', PX4_FLIGHT, '--json')
     assert (done.code, done.json['findings']) == (0, [])
-    assert done.json['probes']['wall']['doomed'] > 32
+    assert {one['judged_by'] for one in done.json['probes'].values()} == {'recording'}
 
     done = wm_diag('probe', '--model', 'constant-velocity', '--json')
     assert (done.code, done.json['probes']['action']) == (1, None)

@@ -12,9 +12,10 @@ from wm_diag_ros.models import Rollout
 RADIUS = 0.25
 
 
-def probed(model, settings=None, **arguments):
+def probed(model, settings=None, simulator=('--simulator', 'builtin'), **arguments):
     settings = {f'model.args.{name}': value for name, value in arguments.items()} | (settings or {})
-    return wm_diag('probe', '--model', f'{__file__}:{model}', '--json', settings=settings).json
+    words = '--model', f'{__file__}:{model}', *simulator, '--json'
+    return wm_diag('probe', *words, settings=settings).json
 
 
 def verdict(result, probe, *faults):
@@ -87,6 +88,35 @@ def test_action(arguments, level, faults, words):
     assert verdict(result, 'action', *ACTION_FAULTS) == (level, faults)
     for fault in faults:
         assert re.search(words, evidence(result, fault))
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'level', 'faults'),
+    [
+        ({'gain': 0.08}, 'ok', []),  # a heavy vehicle
+        ({'yaw': 0}, 'ok', []),  # one that holds its heading
+        ({'gain': 0.01, 'yaw': 100}, 'error', ['action_blind']),
+        ({'vx': -0.08}, 'error', ['action_units']),
+        ({'vx': 15}, 'error', ['action_units']),
+        ({'yaw': 1 / 57.3}, 'error', ['action_units']),
+    ],
+    ids=str,
+)
+def test_without_evidence_only_what_no_multirotor_could_do_is_blamed(arguments, level, faults):
+    result = probed('Lag', simulator=(), **arguments)
+    assert verdict(result, 'action', *ACTION_FAULTS) == (level, faults)
+
+
+def test_without_evidence_a_favoured_heading_is_no_named_fault():
+    result = probed('Coasting', simulator=(), wind=0.4)
+    assert verdict(result, 'cold_start', 'position_bound') == ('warn', [])
+    assert 'holds one heading' in result['problems'][-1]['text']
+
+
+def test_a_model_that_is_lost_in_made_up_starts_is_named_no_fault():
+    result = probed('Coasting', simulator=(), wind=3)
+    assert (result['level'], result['findings']) == ('stale', [])
+    assert 'outside what it has seen' in result['not_applicable']['wall']
 
 
 @pytest.mark.parametrize(('arguments', 'doubled'), [({'power': 2}, '4'), ({'cap': 0.2}, '1')])

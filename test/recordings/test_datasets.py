@@ -187,7 +187,7 @@ def test_the_last_action_of_each_episode_may_be_left_out():
         ({'actions': np.ones((148, 4))}, 'one row fewer'),
         ({'actions': np.ones((149, 4)), 'episode': T > 1}, 'one row fewer in each episode'),
         ({'signals': T}, 'signals must map'),
-        ({'signals': {'depth': np.ones((150, 4, 4))}}, 'signals/depth has the shape'),
+        ({'signals': {'depth': np.ones((149, 4, 4))}}, 'signals/depth has the shape'),
         ({'episode': np.where(T[9] == T, np.nan, 1)}, r'row 9 \(from 0\) has no episode'),
         ({'episode': pd.Series(['a'] * 149 + [None], dtype='string')}, 'row 149'),
         ({'episode': np.arange(150)}, 'each episode has one row'),

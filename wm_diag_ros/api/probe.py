@@ -9,6 +9,7 @@ from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.process import leaving_no_trace
 from wm_diag_ros.models.runner import make_runners
+from wm_diag_ros.models.simulators import Simulation
 from wm_diag_ros.pipeline import probing
 from wm_diag_ros.pipeline.audit import Progress
 from wm_diag_ros.probes.suite import Probed
@@ -53,14 +54,17 @@ def probe(
     flight: FlightLike | None = None,
     settings: Given = None,
     *,
+    simulator: Any = None,
     progress: Progress | None = None,
 ) -> ProbeResult:
     """Asks a model "what if?", with commands that must fail and controls that must not.
 
     Args:
         model: One model, as for `audit`.
-        flight: The probes start from its states. Without one they use a default set.
-        settings: As for `audit`.
+        flight: The probes start from its moments, and its paths tell what would have hit.
+        settings: As for `audit`. `probe.only` and `probe.skip` choose among the probes.
+        simulator: Flies the made-up starts: 'builtin', 'rotorpy', 'file.py:Name' or an object.
+            Without one, they are judged by the model's own paths.
         progress: Called now and then with the work done and its total.
 
     Returns:
@@ -75,5 +79,6 @@ def probe(
     chosen, recorded = settings_for(flights, settings), next(iter(flights), None)
     with leaving_no_trace(models.values()):
         (runner,) = make_runners(models, chosen)
-        probed = probing.probe(runner.source.model, runner.model, chosen, recorded, progress)
+        world = None if simulator is None else Simulation(simulator, chosen)
+        probed = probing.probe(runner.source.model, runner.model, chosen, recorded, world, progress)
     return ProbeResult(probed, recorded)

@@ -13,6 +13,7 @@ from wm_diag_ros.cli.calibrate import calibrate
 from wm_diag_ros.cli.compare import compare
 from wm_diag_ros.cli.demo import demo
 from wm_diag_ros.cli.fit import fit
+from wm_diag_ros.cli.identify import identify
 from wm_diag_ros.cli.info import info
 from wm_diag_ros.cli.latent import latent
 from wm_diag_ros.cli.probe import probe
@@ -23,7 +24,19 @@ from wm_diag_ros.version import VERSION
 
 
 @click.group(
-    commands=[audit, info, probe, fit, selftest, calibrate, compare, trials, latent, demo],
+    commands=[
+        audit,
+        info,
+        probe,
+        identify,
+        fit,
+        selftest,
+        calibrate,
+        compare,
+        trials,
+        latent,
+        demo,
+    ],
     context_settings={'help_option_names': ['-h', '--help']},
 )
 @click.version_option(VERSION, prog_name='wm-diag')

@@ -52,6 +52,11 @@ fail_on_option = click.option(
 )
 
 
+simulator_option = click.option(
+    '--simulator', metavar='S', help='builtin, rotorpy or file.py:Name. Arguments may follow.'
+)
+
+
 def exit_code(level: str, fail_on: str) -> int:
     """1 for a level that fails the run."""
     return int(level in ('error', 'stale', fail_on))

@@ -12,6 +12,11 @@ from wm_diag_ros.core.arrays import SECOND, Floats, Ints
 from wm_diag_ros.core.track import Track
 
 _HELD_FOR = 5 * SECOND
+_VOLTAGE = {
+    'sensor_msgs/msg/BatteryState': ('voltage',),
+    'px4_msgs/msg/BatteryStatus': ('voltage_v',),
+}
+_IMU = {'sensor_msgs/msg/Imu': ('angular_velocity', 'linear_acceleration')}
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,8 @@ SIGNALS = {
         Signal('target_truth', 'target.truth_topic', 'target.axes', patience=3.0, for_models=False),
         Signal('command', 'command.topic'),
         Signal('mode', 'command.mode_topic'),
-        Signal('battery', fields={'sensor_msgs/msg/BatteryState': ('voltage',)}, patience=5.0),
+        Signal('battery', fields=_VOLTAGE, patience=5.0),
+        Signal('imu', fields=_IMU, patience=5.0),
     )
 }
 STANDARD = tuple(name for name, one in SIGNALS.items() if one.topic_setting)

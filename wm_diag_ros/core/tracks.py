@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, SECOND, Ints, nanoseconds
 from wm_diag_ros.core.breaks import Break, BreakLog, VehicleTrack
+from wm_diag_ros.core.cameras import FrameTrack
 from wm_diag_ros.core.clock import MAX_AGE, WAIT, Sequencer, StateClock
 from wm_diag_ros.core.commands import ActionSpace, CommandTrack
 from wm_diag_ros.core.consistency import Consistency
@@ -95,6 +97,8 @@ class Tracks:
         self.target_truth = PointTrack() if settings.target.truth_topic else self.target
         self.signals: dict[str, HeldTrack] = {}
         """The further signals, by name."""
+        self.frames: dict[str, FrameTrack] = {}
+        """Those of them that are cameras."""
         self.occlusions: deque[Occlusion] = deque()
         """The latest of the `log.occlusions` so far."""
         self.clock = StateClock()
@@ -165,7 +169,10 @@ class Tracks:
         if given := series.get('command'):
             self.commands.extend(self._placed(given), given.values)
         for name, samples in series.items():
-            if name not in STANDARD and samples:
+            if samples.values.dtype == object:
+                frames: Any = samples.values
+                self.frames.setdefault(name, FrameTrack()).extend(self._placed(samples), frames)
+            elif name not in STANDARD and samples:
                 track = self.signals.get(name) or self.signals.setdefault(name, HeldTrack(1))
                 track.extend(self._placed(samples), samples.values)
         if truth := self._on_clock('state_truth', series, self.settings.state.truth_delay):
@@ -190,7 +197,10 @@ class Tracks:
         trusted = (np.abs(samples.stamp - on_receipt) <= WAIT) & (samples.stamp != 0)
         return np.where(trusted, samples.stamp, on_receipt)
 
-    def forget_before(self, stamp: int) -> None:
+    def forget_before(self, stamp: int, frames: int) -> None:
+        """Frees what is older. `frames` is that stamp for the cameras, whose samples are large."""
+        for camera in self.frames.values():
+            camera.forget_before(frames)
         further = self.velocity, *self.signals.values()
         for track in (self.truth, self.target, self.target_truth, self.commands.track, *further):
             track.forget_before(stamp)

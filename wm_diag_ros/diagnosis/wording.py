@@ -133,6 +133,7 @@ _REASONS = {
         'the model needs an input that the flight lacks at their start: an orientation, a body '
         'rate or one of its signals'
     ),
+    'no_frame': "one of the model's cameras has sent no frame in the last second",
     'other_clock': (
         "the clocks do not overlap: their stamps are {apart} the state's. Stamp each with the "
         'stamp of the state that it starts from, or set prediction.time_offset'

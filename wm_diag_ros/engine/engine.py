@@ -32,6 +32,9 @@ class Predictor(Protocol):
     def predict(self, tracks: Tracks, until: int) -> Iterator[Predictions | Skipped]:
         """Rollouts from the starts, up to `until`, that it has not used yet."""
 
+    def look_back(self, horizon: int) -> int:
+        """How long before `until` the history of a later start can begin."""
+
 
 class Engine:
     """Scores the predictions that it is fed, and those of `predictors`.
@@ -139,7 +142,8 @@ class Engine:
             needed_from = min(needed_from, model.oldest_pending)
             if tracks.ended:
                 model.restart()
-        tracks.forget_before(needed_from)
+        look_back = max((x.look_back(self.settings.horizon) for x in self.predictors), default=0)
+        tracks.forget_before(needed_from, frames=tracks.settled - look_back)
         if self.window and tracks.time >= self._faded_at + self.window // 2:
             self._faded_at = tracks.time
             self.log.fade()

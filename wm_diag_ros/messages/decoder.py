@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,9 @@ class _Plan:
         self.layout = layout
         self.shape_offsets = np.array(layout.shape_offsets, np.int64)
         self.shape_bytes = np.frombuffer(layout.shape_bytes, np.uint8)
-        self._places: dict[str, tuple[np.dtype[Any], Ints, bool]] = {}
+        self._places: dict[str, tuple[np.dtype[Any], Ints | range, bool]] = {}
 
-    def place(self, path: str) -> tuple[np.dtype[Any], Ints, bool]:
+    def place(self, path: str) -> tuple[np.dtype[Any], Ints | range, bool]:
         """The type and offsets of a field's elements, and whether they are side by side."""
         if path not in self._places:
             leaves = [
@@ -47,9 +47,11 @@ class _Plan:
                 raise UnusableError(f'its definition has no field {path} of the usual kind')
             dtype = np.dtype(self.layout.byte_order + (codes.pop() if codes else 'f8'))
             runs = sorted(run for leaf in leaves for run in leaf.runs)
-            parts = [start + dtype.itemsize * np.arange(count) for start, count in runs]
-            offsets = np.concatenate([np.empty(0, np.int64), *parts])
-            self._places[path] = dtype, offsets, bool((np.diff(offsets) == dtype.itemsize).all())
+            # One run stays a range, since an image's offsets would be larger than the image.
+            parts = [range(at, at + dtype.itemsize * count, dtype.itemsize) for at, count in runs]
+            offsets = parts[0] if len(parts) == 1 else np.fromiter(chain(*parts), np.int64)
+            adjacent = len(parts) == 1 or bool((np.diff(offsets) == dtype.itemsize).all())
+            self._places[path] = dtype, offsets, adjacent
         return self._places[path]
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from wm_diag_ros.core.cameras import Camera
 from wm_diag_ros.core.inputs import Malformed, Predictions, Series
 from wm_diag_ros.core.signals import signal
 from wm_diag_ros.messages.adapters import (
     detections,
+    images,
     landed,
     mavros_commands,
     numbers,
@@ -85,8 +87,12 @@ PREDICTION_ADAPTERS: dict[str, PredictionAdapter] = {
 KNOWN_TYPES = frozenset([TF, *PREDICTION_ADAPTERS]).union(*SERIES_ADAPTERS.values())
 
 
-def series_adapter(role: str, kind: str, settings: Settings) -> SeriesAdapter | None:
+def series_adapter(
+    role: str, kind: str, settings: Settings, cameras: Sequence[Camera] = ()
+) -> SeriesAdapter | None:
     """What turns messages of this type into this signal, if anything does."""
+    if cameras:
+        return partial(images.frames, kind, cameras) if kind in images.READERS else None
     if role in SERIES_ADAPTERS:
         return SERIES_ADAPTERS[role].get(kind)
     fields = settings.signals[role].fields or signal(role).fields.get(kind)

@@ -1,5 +1,7 @@
 """World models: the interface that yours follows, and those that come with the package."""
 
+from wm_diag_ros.core.cameras import Depth, Image
 from wm_diag_ros.models.interface import Model, Query, Rollout, Vector
+from wm_diag_ros.world.simulator import Scene, Simulator
 
-__all__ = ['Model', 'Query', 'Rollout', 'Vector']
+__all__ = ['Depth', 'Image', 'Model', 'Query', 'Rollout', 'Scene', 'Simulator', 'Vector']

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
+from wm_diag_ros.core.cameras import Camera, Depth, Image
 from wm_diag_ros.core.clock import MAX_AGE
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.inputs import WIDTHS
@@ -21,6 +22,7 @@ from wm_diag_ros.models.interface import Model, Query, Rollout, Vector, signals_
 from wm_diag_ros.settings.schema import MAX_SAMPLES, MAX_SPAN, MIN_DT
 
 MAX_HISTORY = 1000
+MAX_PIXELS = 2**25
 
 
 class ModelError(InputError):
@@ -66,8 +68,14 @@ def check_attributes(model: Any) -> None:
     if not isinstance(space, str) or space not in COLUMNS:
         raise ModelError(f'has action_space = {space!r}. Use one of: {", ".join(COLUMNS)}')
     signals = signals_of(model)
-    if not isinstance(signals, Mapping) or not all(isinstance(x, Vector) for x in signals.values()):
-        raise ModelError("has signals that are not declared as in {'battery': Vector(1)}")
+    kinds = Vector, Depth, Image
+    if not isinstance(signals, Mapping) or not all(isinstance(x, kinds) for x in signals.values()):
+        raise ModelError(
+            "has signals that are not a Vector, a Depth or an Image, as in {'battery': Vector(1)}"
+        )
+    pixels = sum(x.width * x.height for x in signals.values() if isinstance(x, Camera))
+    if pixels * int(history) > MAX_PIXELS:
+        raise ModelError(f'wants over {MAX_PIXELS:,} pixels a start. Use smaller or fewer frames')
 
 
 def check_span(horizon: int, dt: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats, Ints
+from wm_diag_ros.core.cameras import Camera
 from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.table import Named, Table
 from wm_diag_ros.core.target import Sighting
@@ -35,7 +36,7 @@ class Query(Table):
     sighting: Sighting
     """Where and how long ago the target was last seen, however short the history."""
     signals: Named = field(default_factory=lambda: Named({}))
-    """By name, those that the model declares: (B, history, width). NaN where not known."""
+    """By name, those that the model declares: (B, history, ...). Numbers may be NaN."""
 
     @property
     def steps(self) -> int:
@@ -67,6 +68,10 @@ class Vector:
     width: int = 1
 
 
+Signal = Vector | Camera
+"""What a model can declare in `signals`: a `Vector`, a `Depth` or an `Image`."""
+
+
 class Model(Protocol):
     """What a world model must have. It may also have `signals`, `observe` and `reset`."""
 
@@ -86,7 +91,7 @@ class Model(Protocol):
         """Predicts `query.steps` steps from each start."""
 
 
-def signals_of(model: Model) -> Mapping[str, Vector]:
+def signals_of(model: Model) -> Mapping[str, Signal]:
     """The further signals that it observes."""
     return getattr(model, 'signals', {})
 

@@ -11,9 +11,9 @@ import torch
 
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.commands import ActionSpace
-from wm_diag_ros.core.frames import rotate, turned, wrapped, yaw_of
+from wm_diag_ros.core.frames import rotate, turned, up_axis, wrapped, yaw_of
 from wm_diag_ros.models.interface import Query, Rollout
-from wm_diag_ros.world.quadrotor import GRAVITY, UP
+from wm_diag_ros.world.quadrotor import GRAVITY
 
 HISTORY = 16
 MEMBERS = 5
@@ -39,7 +39,7 @@ def features(query: Query, space: ActionSpace) -> Features:
     yaw = np.nan_to_num(yaw_of(attitude))
     velocity = query.velocity[:, _LOOKED_AT]
     changes = (velocity[:, :1] - velocity[:, 1:]) * (20 / (-1 - np.array(_LOOKED_AT[1:])))[:, None]
-    lean = np.nan_to_num(GRAVITY * (rotate(attitude, UP) - UP)) / 2
+    lean = np.nan_to_num(GRAVITY * (up_axis(attitude) - [0, 0, 1])) / 2
     spin = np.nan_to_num(rotate(attitude, query.angular_velocity[:, -1]))
     past = np.concatenate([velocity[:, :1], changes, lean[:, None], spin[:, None]], axis=1)
 

@@ -52,7 +52,7 @@ def is_torch_module(model: Any) -> bool:
 
 
 def _from_text(text: str, settings: Settings) -> Any:
-    name, arguments, keywords = _parsed(text)
+    name, arguments, keywords = parsed(text)
     if built_in := BUILT_IN.get(name.lower().replace('_', '-')):
         return built_in(settings, *arguments, **keywords)
     if Path(text).is_file() and not text.endswith('.py'):
@@ -68,10 +68,10 @@ def _from_text(text: str, settings: Settings) -> Any:
             + f'Use {", ".join(BUILT_IN)}, package.module:Name, file.py:Name, or a file from `fit`.'
         )
     shared = {} if arguments else settings.model.args
-    return getattr(_import(where), attribute)(*arguments, **{**shared, **keywords})
+    return getattr(imported(where), attribute)(*arguments, **{**shared, **keywords})
 
 
-def _parsed(text: str) -> tuple[str, list[Any], dict[str, Any]]:
+def parsed(text: str) -> tuple[str, list[Any], dict[str, Any]]:
     """`Name(1, width=64)` as a name and its arguments. They are read, and never evaluated."""
     if not (found := _CALL.fullmatch(text)) or Path(text[:255]).is_file():
         return text, [], {}
@@ -88,7 +88,7 @@ def _parsed(text: str) -> tuple[str, list[Any], dict[str, Any]]:
         ) from error
 
 
-def _import(where: str) -> Any:
+def imported(where: str) -> Any:
     """Afresh, and as Python would for a script there or for `python -m`, so its imports work."""
     path = Path(where).expanduser().resolve()
     is_file = path.suffix == '.py'

@@ -14,10 +14,11 @@ from wm_diag_ros.models.interface import Query
 
 
 def moved(query: Query, space: ActionSpace, shift: Floats, yaw: float = 0.0) -> Query:
-    """Turned about the origin, then shifted."""
+    """Turned about the origin, then shifted: all alike, or each start by its own row."""
+    shift = np.broadcast_to(shift, (len(query), 3))
 
     def point(values: Floats) -> Floats:
-        return turned(values, yaw) + shift
+        return turned(values, yaw) + (shift[:, None] if values.ndim == 3 else shift)
 
     def command(values: Floats) -> Floats:
         if space == 'velocity':

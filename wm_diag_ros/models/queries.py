@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints, nanoseconds
+from wm_diag_ros.core.cameras import Camera, FrameTrack
 from wm_diag_ros.core.commands import ActionSpace
-from wm_diag_ros.core.frames import yaw_of
+from wm_diag_ros.core.frames import inverse, multiply, rotate, yaw_of
 from wm_diag_ros.core.inputs import BODY_RATE, ORIENTATION, POSITION, VELOCITY, Conditioning
-from wm_diag_ros.core.table import Named
+from wm_diag_ros.core.reference import Reference
+from wm_diag_ros.core.table import Named, Table
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.models.checking import ModelError
-from wm_diag_ros.models.interface import Model, Query, Rollout, Vector, signals_of
+from wm_diag_ros.models.interface import Model, Query, Rollout, Signal, signals_of
+from wm_diag_ros.models.views import Frames
 from wm_diag_ros.world.obstacles import boxes
 
 
@@ -24,7 +28,7 @@ class Shape(NamedTuple):
     dt: float
     history: int
     action_space: ActionSpace
-    signals: Mapping[str, Vector] = {}
+    signals: Mapping[str, Signal] = {}
 
     def rollout(self, query: Query) -> Rollout:
         """There is no model to ask."""
@@ -32,14 +36,20 @@ class Shape(NamedTuple):
 
 
 def query_at(
-    tracks: Tracks, starts: Ints, model: Model, conditioning: Conditioning, rng: np.random.Generator
+    tracks: Tracks,
+    starts: Ints,
+    model: Model,
+    conditioning: Conditioning,
+    rng: np.random.Generator,
+    steps: int = 0,
 ) -> tuple[Query, Flags]:
-    """The query, and which of its rows have all their commands."""
+    """The query, and which of its rows have all their commands. `steps` replaces `horizon`."""
     state, dt = tracks.state, nanoseconds(model.dt)
     stamp = state.stamp[starts]
     past = stamp[:, None] - dt * np.arange(model.history)[::-1]
     # Before a break the state is in another frame, so the first sample after it stands in.
-    at = state.bracket(np.maximum(past, state.stamp[state.segment_start(starts), None]))
+    first = state.stamp[state.segment_start(starts), None]
+    at = state.bracket(np.maximum(past, first))
     velocity = state.interpolate(at, VELOCITY)
     if np.isnan(velocity).any():
         before, after = state.velocity_known_at(np.array([at.before, at.after]))
@@ -51,7 +61,7 @@ def query_at(
         in_sight = sighting.age * SECOND <= tracks.target.usual_pause_at(past)
         target[in_sight] = sighting.position[in_sight]
 
-    horizon, space = tracks.settings.horizon, model.action_space
+    horizon, space = steps or tracks.settings.horizon, model.action_space
     past_actions, actions = np.empty((*past.shape, 0)), np.empty((len(stamp), horizon, 0))
     commanded = np.ones(len(stamp), bool)
     if space != 'none':
@@ -78,12 +88,53 @@ def query_at(
         rng=rng,
         stamp=stamp,
         sighting=tracks.target.sighting(stamp),
-        signals=Named({k: _signal(tracks, k, one, past) for k, one in signals_of(model).items()}),
+        signals=Named(
+            {k: _signal(tracks, k, x, past, first) for k, x in signals_of(model).items()}
+        ),
     )
     return query, commanded
 
 
-def _signal(tracks: Tracks, name: str, declared: Vector, times: Ints) -> Floats:
+def sees(query: Query) -> Flags:
+    """The starts at which each camera has a frame, for the whole history."""
+    cameras = [one for one in vars(query.signals).values() if isinstance(one, Frames)]
+    known = [one.frame.astype(bool).all(axis=1) for one in cameras]
+    return np.asarray(np.all([np.ones(len(query), bool), *known], axis=0))
+
+
+@dataclass
+class Examples(Table):
+    """Moments of a flight, and (B, H, width) arrays of how each really went on."""
+
+    query: Query
+    position: Floats
+    velocity: Floats
+    attitude: Floats
+    body_rate: Floats
+
+
+def examples_at(tracks: Tracks, starts: Ints, shape: Model, steps: int = 0) -> Examples:
+    """Those of these starts that have all their inputs, and unbroken flight to the horizon."""
+    query, usable = query_at(tracks, starts, shape, 'executed', np.random.default_rng(0), steps)
+    times = query.stamp[:, None] + nanoseconds(shape.dt) * np.arange(1, query.steps + 1)
+    truth = Reference(tracks, query.stamp)
+    whole_until = np.minimum(truth.unbroken_until, tracks.airborne_until(query.stamp))
+    at = truth.bracket(times)
+    after = truth.position(at), truth.velocity(at), truth.attitude(at), truth.body_rate(at)
+    return Examples(query, *after)[usable & sees(query) & (times[:, -1] <= whole_until)]
+
+
+def _signal(
+    tracks: Tracks, name: str, declared: Signal, times: Ints, first: Ints
+) -> Floats | Frames:
+    """`first` is the stamp at which each start's unbroken stretch begins."""
+    if isinstance(declared, Camera):
+        frames, taken = tracks.frames.get(name, FrameTrack()).at(np.maximum(times, first))
+        at = tracks.state.bracket(np.hstack([np.maximum(taken, first), times[:, -1:]]))
+        position, attitude = tracks.state.interpolate(at, POSITION), tracks.state.full_attitude(at)
+        back = inverse(attitude[:, -1:])
+        offset = rotate(back, position[:, :-1] - position[:, -1:])
+        return Frames(frames, offset, multiply(back, attitude[:, :-1]))
     if not (track := tracks.signals.get(name)):
         return np.full((*times.shape, declared.width), np.nan)
     if track.width != declared.width:

@@ -11,17 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Flags, Ints, nanoseconds
+from wm_diag_ros.core.arrays import SECOND, Flags, Ints, nanoseconds
 from wm_diag_ros.core.inputs import Conditioning, Predictions, Skipped, Source, even_leads
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError, check_span, checked_rollout, guarded
 from wm_diag_ros.models.faults import with_faults
-from wm_diag_ros.models.interface import Model, Query, Rollout, has_memory
+from wm_diag_ros.models.interface import Model, Query, Rollout, has_memory, signals_of
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.process import seed_generators
-from wm_diag_ros.models.queries import query_at
+from wm_diag_ros.models.queries import query_at, sees
 from wm_diag_ros.models.starts import Starts
+from wm_diag_ros.models.views import rows_a_call, with_pixels
 from wm_diag_ros.settings import Settings
 
 _CELLS_A_BATCH = 2**15
@@ -52,6 +53,10 @@ class Runner:
         """Wraps the model in the faults that `inject.*` asks for, in place of earlier ones."""
         self.model = with_faults(self._sound, settings)
 
+    def look_back(self, horizon: int) -> int:
+        """How long before the newest known stamp a start's history can begin."""
+        return nanoseconds(self.model.dt * (self.model.history + horizon)) + SECOND
+
     def predict(self, tracks: Tracks, until: int) -> Iterator[Predictions | Skipped]:
         """`until`: the flight is known up to this stamp."""
         horizon, dt = tracks.settings.horizon, self.model.dt
@@ -63,6 +68,7 @@ class Runner:
             self._remembered_segment = None
         starts = self._starts.take(until)
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
+        rows = min(rows, rows_a_call(signals_of(self.model), self.model.history))
         try:
             for first in range(0, len(starts), rows):
                 yield from self.run(tracks, starts[first : first + rows])
@@ -74,17 +80,21 @@ class Runner:
         query, commanded = query_at(tracks, starts, self.model, self.source.conditioning, self.rng)
         if not commanded.all():
             yield Skipped(self.source, self.model.dt, query.stamp[~commanded])
-        if has_memory(self.model):
+        if query.signals and not (seeing := sees(query)).all():
+            yield Skipped(self.source, self.model.dt, query.stamp[commanded & ~seeing], 'no_frame')
+            query, commanded, starts = query[seeing], commanded[seeing], starts[seeing]
+        if has_memory(self.model) and len(starts):
             yield from self._one_by_one(query, commanded, tracks.state.segment[starts])
         elif commanded.any():
-            yield from self._predictions(query[commanded])
+            yield from self._predictions(with_pixels(query[commanded], signals_of(self.model)))
 
     def _one_by_one(
         self, query: Query, commanded: Flags, segments: Ints
     ) -> Iterator[Predictions | Skipped]:
         model: Any = self.model
         # Each call has its own copy, in case the model writes into its query.
-        observed, asked = query.without_future().copy(), query.copy()
+        asked = with_pixels(query, signals_of(model)).copy()
+        observed = asked.without_future().copy()
         for row, segment in enumerate(segments.tolist()):
             with guarded():
                 if segment != self._remembered_segment and hasattr(model, 'reset'):
@@ -137,7 +147,8 @@ class Runner:
 
 def _lacking(query: Query) -> Ints:
     """For each start, a bit for each input that the flight does not have there."""
-    inputs = [query.orientation_xyzw, query.angular_velocity, *vars(query.signals).values()]
+    inputs = [query.orientation_xyzw, query.angular_velocity]
+    inputs += [one for one in vars(query.signals).values() if one.ndim == 3]
     if query.actions.shape[2]:
         inputs += [query.past_actions, query.actions]
     lacking = np.zeros(len(query.stamp), np.int64)

@@ -102,7 +102,8 @@ class _Director:
         to_stderr: bool,
     ) -> None:
         self._node, self._children, self._write = node, children, write
-        self._listener = Listener(node, settings, Follower, action_space=None)
+        self._listener = Listener(node, settings, Follower)
+        self._listener.want(None, {})
         self._parameters = node.create_client(SetParameters, 'model/set_parameters')
         self._prefix = f'{node.get_namespace()[1:]}/monitor: {_FAULTY} '
         self._latest: dict[str, tuple[Level, float]] = {}

@@ -14,11 +14,12 @@ from rclpy.qos import (
     qos_check_compatible,
 )
 
+from wm_diag_ros.messages.adapters.images import COMPRESSED, IMAGE
 from wm_diag_ros.messages.adapters.tf import TF, is_static
 from wm_diag_ros.messages.introspection import message_class
 from wm_diag_ros.messages.raw import Raw
 
-DEPTH = 2000
+DEPTH, DEPTH_OF_IMAGES = 2000, 100
 
 
 class NeverExecuted(CallbackGroup):
@@ -38,6 +39,7 @@ class Feed:
     def __init__(self, node: Any, topic: str, message_type: str, reliability: str) -> None:
         self.topic = topic
         self.type = message_type
+        self.depth = DEPTH_OF_IMAGES if message_type in (IMAGE, COMPRESSED) else DEPTH
         self.heard_at: float | None = None
         self.overflowed_at: float | None = None
         self.lost = 0
@@ -99,7 +101,7 @@ class Feed:
                 self.message_class,
                 self.topic,
                 lambda message: None,
-                QoSProfile(depth=DEPTH, reliability=policy, durability=self._durability),
+                QoSProfile(depth=self.depth, reliability=policy, durability=self._durability),
                 callback_group=self._group,
                 raw=True,
             )
@@ -113,7 +115,7 @@ class Feed:
         received = []
         with self._subscription.handle:
             take = self._subscription.handle.take_message
-            while len(payloads) < DEPTH and (taken := take(self.message_class, True)):
+            while len(payloads) < self.depth and (taken := take(self.message_class, True)):
                 payloads.append(taken[0])
                 info = taken[1]
                 received.append(info['received_timestamp'] or now)
@@ -125,7 +127,7 @@ class Feed:
         if sequence and self._sequence:
             self.lost += max(sequence - self._sequence - len(payloads), 0)
         self._sequence = sequence
-        if len(payloads) == DEPTH:
+        if len(payloads) == self.depth:
             self.overflowed_at = self.heard_at
         return Raw.of(payloads, received)
 

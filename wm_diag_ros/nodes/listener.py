@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -17,7 +17,7 @@ from wm_diag_ros.messages.adapters.tf import TF
 from wm_diag_ros.messages.introspection import definition_of
 from wm_diag_ros.messages.raw import Raw
 from wm_diag_ros.messages.registry import KNOWN_TYPES
-from wm_diag_ros.nodes.feed import DEPTH, Feed
+from wm_diag_ros.nodes.feed import Feed
 from wm_diag_ros.pipeline.intake import Intake, Reader
 from wm_diag_ros.pipeline.placer import Placer
 from wm_diag_ros.pipeline.topics import Choice, Role, Use, choose
@@ -46,7 +46,6 @@ class Listener(Generic[F]):
         settings: Settings,
         start: Callable[[Settings], F],
         ignored: Collection[Role] = (),
-        action_space: str | None = 'none',
     ) -> None:
         self.choice = Choice()
         self.intake = Intake(settings)
@@ -57,23 +56,33 @@ class Listener(Generic[F]):
         self._settings = settings
         self._ignored = ignored
         self._choose = partial(
-            choose, settings=settings, namespace=node.get_namespace(), action_space=action_space
+            choose, settings=settings, namespace=node.get_namespace(), action_space='none'
         )
         self._published: dict[str, str] | None = None
         self._look_at = 0.0
         self._noted: set[str] = set()
         self._unusable: dict[str, tuple[int, float]] = {}
 
+    def want(self, action_space: str | None, signals: Mapping[str, object]) -> None:
+        """Also follows the commands and the further signals that a model takes."""
+        wanted = {'action_space': action_space, 'declared': [signals]}
+        if any(self._choose.keywords.get(key) != value for key, value in wanted.items()):
+            self._choose.keywords.update(wanted)
+            self._published, self._look_at = None, 0.0
+
     def inputs(self) -> Inputs:
         """All that has arrived since the last call."""
         return self.intake.convert(self.drain())
 
-    def follow(self: Listener[Follower]) -> Iterator[Tracks]:
-        """Feeds the follower, and yields its tracks after each run of the clock."""
+    def follow(self: Listener[Follower], frames_for: int = 0) -> Iterator[Tracks]:
+        """Feeds the follower, and yields its tracks after each run of the clock.
+
+        A camera's frames are kept for `frames_for` nanoseconds.
+        """
         inputs = self.inputs()
         for _ in self.follower.feed(inputs):
             yield (tracks := self.follower.tracks)
-            tracks.forget_before(tracks.head - KEPT_FOR_MODELS)
+            tracks.forget_before(tracks.head - KEPT_FOR_MODELS, tracks.head - frames_for)
 
     def drain(self) -> dict[str, Raw]:
         """The same, as bytes by topic."""
@@ -156,7 +165,7 @@ class Listener(Generic[F]):
         for use in self.choice.uses + [u for u in self.choice.transforms if u.topic in self.feeds]:
             feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
             if feed.overflowed_at is not None and now - feed.overflowed_at < window:
-                text = f'messages on {use.topic} were lost: over {DEPTH} came at once'
+                text = f'messages on {use.topic} were lost: over {feed.depth} came at once'
                 found.append(Problem('warn', text))
             if reader and self._lately_unusable(reader, now):
                 useless = 2 * reader.unusable > reader.received

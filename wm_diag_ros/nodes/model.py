@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from wm_diag_ros.core.arrays import SECOND
+from wm_diag_ros.core.arrays import SECOND, nanoseconds
+from wm_diag_ros.core.clock import MAX_AGE
 from wm_diag_ros.core.inputs import Predictions
 from wm_diag_ros.core.signals import SIGNALS
 from wm_diag_ros.core.tracks import Follower
@@ -13,8 +14,8 @@ from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.diagnosis.rules.inputs import command_issues
 from wm_diag_ros.diagnosis.wording import as_problem, explain
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.interface import signals_of
-from wm_diag_ros.models.runner import make_runners
+from wm_diag_ros.models.interface import Model, signals_of
+from wm_diag_ros.models.runner import Runner, make_runners
 from wm_diag_ros.msg import Prediction
 from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.parameters import Parameters
@@ -48,7 +49,12 @@ class ModelHost:
         self._patience = _COMMANDS_IN_TRANSIT if waits else 0
         self.period = min(max(model.dt, 0.005), 0.05)
         settings = asking_for(signals_of(model), settings)
-        self._listener = Listener(node, settings, Follower, _NOT_FOR_MODELS, model.action_space)
+        self._listener = Listener(node, settings, Follower, _NOT_FOR_MODELS)
+        self._listener.want(model.action_space, signals_of(model))
+        # The prober asks about moments that are up to `MAX_AGE` old.
+        self._look_back = self._runner.look_back(settings.horizon) + MAX_AGE
+        self._look_back += nanoseconds(settings.probe.replay)
+        self._spare: Runner | None = None
         self._publisher = node.create_publisher(Prediction, 'world_model/prediction', 1000)
         node.create_service(Rollout, 'world_model/rollout', self._on_request)
         self._statuses = StatusPublisher(node)
@@ -61,7 +67,7 @@ class ModelHost:
         if (settings := self._parameters.settings).inject != self._injected:
             self._injected = settings.inject
             self._runner.inject(settings)
-        for tracks in self._listener.follow():
+        for tracks in self._listener.follow(self._look_back):
             try:
                 for batch in self._runner.predict(tracks, tracks.head - self._patience):
                     if isinstance(batch, Predictions):
@@ -88,7 +94,17 @@ class ModelHost:
 
     def _on_request(self, request: Any, response: Any) -> Any:
         frame = self._listener.intake.world_frame
-        return serve(self._runner, self._listener.follower.tracks, frame, request, response)
+        tracks = self._listener.follower.tracks
+        return serve(self._runner, self._spare_model, tracks, frame, request, response)
+
+    def _spare_model(self) -> Model:
+        settings = self._parameters.settings
+        if not self._spare:
+            (self._spare,) = make_runners(
+                {self._runner.source.model: settings.model.name}, settings
+            )
+        self._spare.inject(settings)
+        return self._spare.model
 
     def _status(self, problems: list[Problem]) -> dict[str, Status]:
         name = self._runner.source.model

@@ -20,7 +20,6 @@ from wm_diag_ros.nodes.numbers import LATCHED, finding_messages
 from wm_diag_ros.nodes.parameters import Parameters
 from wm_diag_ros.nodes.rollout_client import NoAnswerError, probe_through
 from wm_diag_ros.nodes.statuses import Status, StatusPublisher
-from wm_diag_ros.pipeline.topics import SETTING
 from wm_diag_ros.probes.suite import PROBES, Probed
 from wm_diag_ros.srv import Rollout
 
@@ -37,7 +36,7 @@ class Prober:
     def __init__(self, node: Any, parameters: Parameters) -> None:
         self._node = node
         self._settings = settings = parameters.settings
-        others = {*SETTING, *settings.signals} - {'state', 'state_velocity', 'target'}
+        others = {'prediction', 'state_truth', 'target_truth', *settings.signals}
         self._listener = Listener(node, settings, Follower, others)
         self._client = node.create_client(Rollout, settings.probe.service)
         self._results = {
@@ -63,7 +62,7 @@ class Prober:
             self._ready_at, self._run, self._probed = now + _SETTLING_S, None, None
             self._due = 0.0 if self._settings.probe.period else math.inf
         elif self._run is None and now >= max(self._due, self._ready_at):
-            self._run = probe_through(self._client, lambda: self._listener.follower.tracks)
+            self._run = probe_through(self._client, self._listener)
             self._due = math.inf
         if self._run:
             self._advance(self._run)
@@ -110,7 +109,7 @@ class Prober:
                 model=probed.setup.subject.name,
                 probe=name,
                 level=LEVELS.index(outcome.level if outcome else 'stale'),
-                summary=outcome.summary if outcome else _why_not(probed, name),
+                summary=outcome.summary if outcome else probed.why_not(name),
                 findings=finding_messages(outcome.findings if outcome else []),
                 ratio=figures.get('ratio', figures.get('sensitivity', math.nan)),
                 **{
@@ -135,17 +134,16 @@ class Prober:
                 named = ''.join(f'. {one.fault}: {one.advice}' for one in outcome.findings[:1])
                 age = round(time.monotonic() - self._probed_at)
                 status = Status(
-                    outcome.level, outcome.summary + named, {**outcome.figures, 'age': age}
+                    outcome.level,
+                    outcome.summary + named,
+                    {**outcome.figures, 'judged_by': outcome.judged_by, 'age': age},
                 )
             elif self._probed:
-                status = Status('stale', _why_not(self._probed, name), {})
-                if name != 'wall':  # that one may apply again, nearer to an obstacle
+                status = Status('stale', self._probed.why_not(name), {})
+                # The wall may apply again, nearer to an obstacle.
+                if name != 'wall' or name in self._probed.left_out:
                     values[name] = status.message
                     continue
             statuses[f'{self._name} {name}'] = status
             self._statuses.log(f'{self._name} {name}', status)
         return statuses
-
-
-def _why_not(probed: Probed, name: str) -> str:
-    return f'does not apply: {probed.not_applicable[name]}'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
@@ -13,29 +13,35 @@ from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.clock import MAX_AGE, WAIT
 from wm_diag_ros.core.commands import COLUMNS
 from wm_diag_ros.core.frames import yaw_of
-from wm_diag_ros.core.tracks import Tracks
+from wm_diag_ros.core.tracks import Follower, Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import MAX_HISTORY
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.models.physics import present_body
-from wm_diag_ros.models.queries import Shape, query_at
+from wm_diag_ros.models.queries import Shape, examples_at, query_at
+from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.rollouts import request_for, rollout_in
-from wm_diag_ros.probes.probe import Answer, Setup, Subject
+from wm_diag_ros.probes.probe import FEWEST_CASES, Answer, Setup, Subject, spread
 from wm_diag_ros.probes.scenes import commanded, steady
 from wm_diag_ros.probes.suite import Probed, interview
 from wm_diag_ros.settings.schema import MAX_SPAN, MAX_STEPS, MIN_DT
 from wm_diag_ros.srv import Rollout
+
+_STARTS = 300
+_RECENT = 2 * MAX_AGE // 3
+"""The model node keeps its frames for `MAX_AGE`, and the probes take their time."""
 
 
 class NoAnswerError(InputError):
     """As against an answer that makes no sense."""
 
 
-def probe_through(client: Any, tracks: Callable[[], Tracks]) -> Generator[None, None, Probed]:
+def probe_through(client: Any, listener: Listener[Follower]) -> Generator[None, None, Probed]:
     """Yields while it waits. Whatever goes wrong with the service is an `InputError`."""
-    settings = tracks().settings
+    settings = listener.follower.tracks.settings
     subject = _subject((yield from _call(client, Rollout.Request(), settings.probe.timeout)))
-    questions = interview(Setup(subject, settings, _present(subject, tracks())))
+    listener.want(subject.action_space, {})
+    questions = interview(_setup(subject, listener.follower.tracks))
     try:
         query = next(questions)
         while True:
@@ -43,7 +49,9 @@ def probe_through(client: Any, tracks: Callable[[], Tracks]) -> Generator[None, 
             response = yield from _call(client, request, settings.probe.timeout)
             try:
                 rollout, stamp = rollout_in(response, query, settings)
-                start = query if subject.accepts_states else _states_at(stamp, tracks())
+                start = (
+                    query if subject.accepts_states else _states_at(stamp, listener.follower.tracks)
+                )
             except InputError as error:
                 raise InputError(f'the answer of {client.srv_name} is garbled: {error}') from error
             query = questions.send(Answer(rollout, present_body(start)))
@@ -77,6 +85,7 @@ def _subject(said: Any) -> Subject:
         and 1 <= said.steps <= MAX_STEPS
         and MIN_DT <= said.dt <= MAX_SPAN / said.steps
         and said.history <= MAX_HISTORY
+        and not len(said.cameras) % 4
     )
     if not sound:
         raise InputError(
@@ -84,7 +93,9 @@ def _subject(said: Any) -> Subject:
             f'{said.steps} steps of {said.dt:g} s, history {said.history}'
         )
     name, history = said.model[:200] or 'model', max(said.history, 1)
-    return Subject(name, said.dt, history, said.steps, said.action_space, said.accepts_states)
+    views = tuple(map(tuple, np.reshape(said.cameras, (-1, 4)).tolist()))
+    how = said.dt, history, said.steps, said.action_space, said.accepts_states, views
+    return Subject(name, *how)
 
 
 def _known_at(index: Ints, tracks: Tracks, dt: float = 1.0, history: int = 1) -> Query:
@@ -93,13 +104,22 @@ def _known_at(index: Ints, tracks: Tracks, dt: float = 1.0, history: int = 1) ->
     ]
 
 
-def _present(subject: Subject, tracks: Tracks) -> Query:
-    """The vehicle as it is, told to keep its velocity."""
-    query = _known_at(np.array([len(tracks.state) - 1]), tracks, subject.dt, subject.history)
+def _setup(subject: Subject, tracks: Tracks) -> Setup:
+    """With the last moments of the flight, if they have commands; else with just the present."""
+    state, setup = tracks.state, Setup(subject, tracks.settings, live=True)
+    if (
+        subject.accepts_states
+        and (recent := np.flatnonzero(state.stamp > tracks.head - _RECENT)).size
+    ):
+        starts = np.unique(recent[spread(len(recent), _STARTS)])
+        shape = Shape(subject.dt, subject.history, subject.action_space)
+        if len(flown := examples_at(tracks, starts, shape, subject.steps)) >= 4 * FEWEST_CASES:
+            return setup._replace(starts=flown.query, flown=flown)
+    query = _known_at(np.array([len(state) - 1]), tracks, subject.dt, subject.history)
     body = present_body(query)
-    going_on = steady(subject, tracks.settings, body.position, body.velocity, yaw_of(body.attitude))
+    going_on = steady(setup, body.position, body.velocity, yaw_of(body.attitude))
     query = replace(query, past_actions=going_on.past_actions, actions=going_on.actions)
-    return commanded(subject, tracks.settings, query, body.velocity)
+    return setup._replace(starts=commanded(setup, query, body.velocity))
 
 
 def _states_at(stamp: Ints, tracks: Tracks) -> Query:

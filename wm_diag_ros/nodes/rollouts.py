@@ -65,7 +65,8 @@ def request_for(query: Query, *, with_states: bool) -> Any:
         arrays |= {name: getattr(query, name) for name in (*_STATE_WIDTHS, 'past_actions')}
         arrays['target_velocity'] = query.sighting.line_velocity
     fields = {name: flat(values) for name, values in arrays.items()}
-    return Service.Request(rollouts=len(query), steps=query.steps, **fields)
+    stamp = query.stamp.tolist() if with_states else []
+    return Service.Request(rollouts=len(query), steps=query.steps, stamp=stamp, **fields)
 
 
 def shaped(request: Any, name: str, *shape: int) -> Floats:
@@ -77,9 +78,9 @@ def shaped(request: Any, name: str, *shape: int) -> Floats:
     return values.reshape(request.rollouts, *(len(values) // known if n < 0 else n for n in shape))
 
 
-def query_in(request: Any, actions: Floats, solids: Floats, history: int, stamp: int) -> Query:
+def query_in(request: Any, actions: Floats, solids: Floats, history: int) -> Query:
     states = {name: shaped(request, name, history, width) for name, width in _STATE_WIDTHS.items()}
-    target = states['target_position'][:, -1]
+    target, made_up = states['target_position'][:, -1], np.zeros(request.rollouts, np.int64)
     return Query(
         **states,
         signals=Named({}),
@@ -87,7 +88,7 @@ def query_in(request: Any, actions: Floats, solids: Floats, history: int, stamp:
         actions=actions,
         obstacles=solids,
         rng=np.random.default_rng(0),
-        stamp=np.full(request.rollouts, stamp),
+        stamp=shaped(request, 'stamp').astype(np.int64) if len(request.stamp) else made_up,
         sighting=Sighting(target, target, shaped(request, 'target_velocity', 3), 0 * target[:, 0]),
     )
 

@@ -96,10 +96,16 @@ def implied_settings(recording: Recording, settings: Settings) -> Settings:
     return replace(settings, target=replace(settings.target, topic=topics[0]))
 
 
-def choose_in(recording: Recording, settings: Settings, action_space: str | None = None) -> Choice:
+def choose_in(
+    recording: Recording,
+    settings: Settings,
+    action_space: str | None = None,
+    runners: Sequence[Runner] = (),
+) -> Choice:
     """Which of its topics play which role."""
     available = {topic.name: topic.type for topic in recording.topics if topic.count}
-    return choose(available, settings, action_space=action_space)
+    declared = [signals_of(one.model) for one in runners]
+    return choose(available, settings, action_space=action_space, declared=declared)
 
 
 def _choice(
@@ -109,7 +115,8 @@ def _choice(
     needed = [one.model.action_space for one in runners if one.model.action_space != 'none']
     if 'body_rate' in needed and len(set(needed)) > 1:
         raise InputError('A body_rate model needs another command topic. Audit it by itself.')
-    choice = choose_in(recording, settings, needed[0] if needed else None if shown else 'none')
+    space = needed[0] if needed else None if shown else 'none'
+    choice = choose_in(recording, settings, space, runners)
     if runners and not settings.prediction.topics:
         choice.uses = [use for use in choice.uses if use.role != 'prediction']
     if choice.unmet:

@@ -3,31 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import numpy as np
-
-from wm_diag_ros.core.arrays import Floats, Ints, nanoseconds
+from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.inputs import Predictions, Skipped
-from wm_diag_ros.core.reference import Reference
-from wm_diag_ros.core.table import Table, join
+from wm_diag_ros.core.table import join
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.diagnosis.wording import explain
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.interface import Query
-from wm_diag_ros.models.queries import Shape, query_at
+from wm_diag_ros.models.queries import Examples, Shape, examples_at
 from wm_diag_ros.models.runner import Runner
 from wm_diag_ros.pipeline.audit import Progress, audit
 from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.settings import Settings
-
-
-@dataclass
-class Examples(Table):
-    query: Query
-    position: Floats
-    velocity: Floats
-    """(B, H, 3), as they really went on."""
 
 
 class _Collector(Runner):
@@ -40,19 +27,10 @@ class _Collector(Runner):
 
     def run(self, tracks: Tracks, starts: Ints) -> Iterator[Predictions | Skipped]:
         self._seen += len(starts)
-        starts = starts[(self._seen - len(starts)) % self._stride :: self._stride]
-        if not len(starts):
-            return iter(())
-        query, usable = query_at(tracks, starts, self.model, 'executed', self.rng)
-        times = query.stamp[:, None] + nanoseconds(self.model.dt) * np.arange(1, query.steps + 1)
-        truth = Reference(tracks, query.stamp)
-        usable &= times[:, -1] <= np.minimum(
-            truth.unbroken_until, tracks.airborne_until(query.stamp)
-        )
-        at = truth.bracket(times)
-        self.parts.append(Examples(query, truth.position(at), truth.velocity(at))[usable])
-        if sum(map(len, self.parts)) > self._most:
-            self.parts, self._stride = [join(self.parts)[::2]], 2 * self._stride
+        if len(starts := starts[(len(starts) - self._seen) % self._stride :: self._stride]):
+            self.parts.append(examples_at(tracks, starts, self.model))
+        while sum(map(len, self.parts)) > self._most:
+            self.parts, self._stride = [join(self.parts)[::2].copy()], 2 * self._stride
         return iter(())
 
 
@@ -61,7 +39,9 @@ def examples(
 ) -> Examples:
     """Up to `most` of them, spread evenly over the flight."""
     collector = _Collector(shape, most)
-    audit([flight], settings, [collector], progress=progress)
+    report = audit([flight], settings, [collector], progress=progress).report
+    if spoiling := [one.text for one in report.problems if one.spoils_models]:
+        raise InputError(f'{flight.name} cannot be used: {spoiling[0]}.')
     if not sum(map(len, collector.parts)):
         why = '' if shape.action_space == 'none' else f' Most likely, {explain("no_command")}.'
         raise InputError(f'{flight.name} has no unbroken stretch as long as the horizon.{why}')

@@ -58,10 +58,13 @@ class Reader:
         """What the messages hold."""
         if self.use.role == 'prediction':
             return list(PREDICTION_ADAPTERS[self.use.type](records, self.context))
-        adapter = series_adapter(self.use.role, self.use.type, self.context.settings)
+        adapter = series_adapter(
+            self.use.role, self.use.type, self.context.settings, self.use.cameras
+        )
         assert adapter
         series = adapter(records, self.context)
-        self.has_values = self.has_values or not np.isnan(series.values).all()
+        if not (self.has_values or self.use.cameras):
+            self.has_values = not np.isnan(series.values).all()
         return [series]
 
     def refuse(self, count: int, why: str) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from wm_diag_ros.core.cameras import Camera, Depth
 from wm_diag_ros.core.signals import STANDARD, signal
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.messages.adapters.images import COMPRESSED, IMAGE
 from wm_diag_ros.messages.adapters.tf import TF, is_static
 from wm_diag_ros.messages.registry import (
     PREDICTION,
@@ -33,6 +35,7 @@ _THE_AUTOPILOTS_OWN = re.compile(
     r'(^|/)(vehicle_(odometry|local_position)(_v\d+)?|local_position/(odom|pose))$'
 )
 
+_IMAGES = IMAGE, COMPRESSED
 _A_COMMAND = re.compile(r'cmd|command|setpoint')
 _AN_ECHO = re.compile(r'/target_(local|attitude)$|/fmu/out/')
 _RATE_TYPES = ('px4_msgs/msg/VehicleRatesSetpoint', 'mavros_msgs/msg/AttitudeTarget')
@@ -42,6 +45,8 @@ class Use(NamedTuple):
     topic: str
     type: str
     role: Role
+    cameras: tuple[Camera, ...] = ()
+    """As the models that look at this topic declare it."""
 
 
 @dataclass
@@ -69,11 +74,12 @@ def choose(
     settings: Settings,
     namespace: str = '/',
     action_space: str | None = None,
+    declared: Sequence[Mapping[str, object]] = (),
 ) -> Choice:
     """`available` maps the topics that have messages, or a publisher, to their types.
 
     Commands are needed only for a model with an `action_space`. With 'none' they are left alone;
-    with None they are taken if they can be told.
+    with None they are taken if they can be told. `declared` holds each model's `signals`.
     """
     prefix = namespace.rstrip('/') + '/'
     keys, choice = to_keys(settings), Choice()
@@ -110,7 +116,13 @@ def choose(
         for role in choice.optional:
             choice.unmet.pop(role, None)
     for name in settings.signals:
-        _find_further(choice, name, settings, available, prefix)
+        kinds = dict.fromkeys(one[name] for one in declared if name in one)
+        if len({type(kind) for kind in kinds}) > 1:
+            raise InputError(f"The models declare '{name}' as signals of different kinds.")
+        cameras = tuple(kind for kind in kinds if isinstance(kind, Camera))
+        # A camera that no model looks through is not decoded.
+        if cameras or available.get(settings.signals[name].topic) not in _IMAGES:
+            _find_further(choice, Use('', '', name, cameras), settings, available, prefix)
     if 'prediction' not in named:
         choice.uses += [
             Use(t, kind, 'prediction') for t, kind in ours.items() if kind == PREDICTION
@@ -127,27 +139,41 @@ def asking_for(names: Iterable[str], settings: Settings) -> Settings:
 
 
 def _find_further(
-    choice: Choice, name: str, settings: Settings, available: Mapping[str, str], prefix: str
+    choice: Choice, wanted: Use, settings: Settings, available: Mapping[str, str], prefix: str
 ) -> None:
-    """The topic that the settings name; else a table's; else the only one of a declared type."""
+    """The topic that the settings name; else a table's; else the only one of the right kind."""
+    name, cameras = wanted.role, wanted.cameras
     key, topic = signal(name).key, settings.signals[name].topic
+    ours = {topic: kind for topic, kind in available.items() if topic.startswith(prefix)}
     if topic:
         found = [one for one in (topic, prefix + topic) if one in available][:1]
     elif f'signals/{name}' in available:
         found = [f'signals/{name}']
+    elif cameras:
+        found = _cameras(ours, depth=isinstance(cameras[0], Depth))
     else:
-        declared = signal(name).fields
-        found = [t for t, kind in available.items() if kind in declared and t.startswith(prefix)]
+        found = [topic for topic, kind in ours.items() if kind in signal(name).fields]
     if not found:
         choice.unmet[name] = (
             f'{key}: no publisher or message on {topic}.'
             if topic
             else f"there is no signal '{name}'. Set {key} or, for a table, signals.{name}.columns."
         )
-    elif not series_adapter(name, available[found[0]], settings):
-        choice.unmet[name] = f'name the numbers to read from {found[0]} in signals.{name}.fields.'
+    elif not series_adapter(name, available[found[0]], settings, cameras):
+        choice.unmet[name] = (
+            f'{found[0]} is no camera. Set {key} to one of: {_listed(_IMAGES)}.'
+            if cameras
+            else f'name the numbers to read from {found[0]} in signals.{name}.fields.'
+        )
     else:
-        _take_the_one(choice, name, found, available)
+        _take_the_one(choice, name, found, available, cameras)
+
+
+def _cameras(available: Mapping[str, str], *, depth: bool) -> list[str]:
+    """Depth and colour share their types, so only the names tell. A compressed twin is left."""
+    found = [t for t, kind in available.items() if kind in _IMAGES]
+    found = [t for t in found if t.rpartition('/')[0] not in found]
+    return [t for t in found if ('depth' in t.lower()) == depth] or found
 
 
 def _types(role: Role) -> Collection[str]:
@@ -171,13 +197,19 @@ def _unfit(topic: str, role: Role, available: Mapping[str, str]) -> str:
     return ''
 
 
-def _take_the_one(choice: Choice, role: Role, found: list[str], types: Mapping[str, str]) -> None:
+def _take_the_one(
+    choice: Choice,
+    role: Role,
+    found: list[str],
+    types: Mapping[str, str],
+    cameras: tuple[Camera, ...] = (),
+) -> None:
     if found[1:]:
         choice.unmet[role] = (
             f'several topics could be the {role}: {", ".join(found)}. Set {signal(role).key}.'
         )
     else:
-        choice.uses.append(Use(found[0], types[found[0]], role))
+        choice.uses.append(Use(found[0], types[found[0]], role, cameras))
 
 
 def _find_state(

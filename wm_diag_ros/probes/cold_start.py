@@ -6,50 +6,59 @@ from dataclasses import replace
 
 import numpy as np
 
-from wm_diag_ros.core.frames import length, turned
+from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.frames import length, turned, yaw_of
 from wm_diag_ros.core.table import join
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.models.motions import moved
-from wm_diag_ros.probes.probe import (
-    Answer,
-    Outcome,
-    Question,
-    Setup,
-    level_by,
-    require_known_commands,
-    require_made_up_states,
-    spread_rows,
-)
+from wm_diag_ros.probes.probe import Asking, NotApplicableError, Outcome, Setup, level_by
+from wm_diag_ros.probes.scenes import can_move, ordinary_starts, simulated
 
 _STARTS = 32
 _SHIFT = np.array([150.0, -120, 0])
 _YAW = 2.4
 _SMALLEST_MOVE = 0.2
+_WARN, _ERROR = 0.2, 0.5
 
 
-def ask(setup: Setup) -> Question:
+def ask(setup: Setup) -> Asking[Outcome]:
+    """No vehicle flies otherwise for being elsewhere. Some do for facing elsewhere."""
     space = setup.subject.action_space
-    require_known_commands(setup.subject)
-    require_made_up_states(setup.subject)
-    home = spread_rows(setup.starts, _STARTS)
+    if not can_move(setup):
+        unknown = 'its commands seem to hold positions, and we cannot move those'
+        raise NotApplicableError(unknown if setup.subject.accepts_states else setup.unfit)
+    home = ordinary_starts(setup, _STARTS)
     home = replace(home, obstacles=home.obstacles[:, :0])
-    query = join([home, home, moved(home, space, _SHIFT), moved(home, space, 0 * _SHIFT, _YAW)])
+    # Unknown commands may be in the world's axes, and we cannot turn those.
+    yaw = 0 if space == 'custom' else _YAW
+    query = join([home, home, moved(home, space, _SHIFT), moved(home, space, 0 * _SHIFT, yaw)])
 
-    def judge(answer: Answer) -> Outcome:
-        move = answer.position[:, -1] - answer.start.position
-        original, again, shifted, rotated = move.reshape(4, _STARTS, 3)
-        spread = float(length(again - original).mean())
-        changes = length(np.array([shifted, turned(rotated, -_YAW)]) - original)
-        by_shift, by_turn = changes.mean(axis=1).tolist()
-        usual = max(float(length(original).mean()), _SMALLEST_MOVE)
-        ratio = max(max(by_shift, by_turn) - 1.5 * spread, 0) / usual
-        summary = (
-            f'moved {length(_SHIFT):.0f} m, its prediction changes by {by_shift:.3f} m; '
-            f'turned, by {by_turn:.3f} m'
+    def changes(end: Floats) -> Floats:
+        original, again, shifted, rotated = end.reshape(4, _STARTS, 3)
+        return length(np.array([again, shifted, turned(rotated, -yaw)]) - original)
+
+    end = (yield query).moves[:, -1]
+    each, true_turn = changes(end), 0.0
+    spread, by_shift, by_turn = each.mean(axis=1).tolist()
+    headings = np.exp(1j * yaw_of(home.orientation_xyzw[:, -1]))
+    source = 'recording' if setup.flown and abs(headings.mean()) < 0.7 else 'any'
+    if setup.simulator and yaw:
+        true_end = simulated(setup, query).position[:, -1] - query.position[:, -1]
+        source, true_turn = 'simulator', float(changes(true_end)[2].mean())
+    usual = max(float(length(end[:_STARTS]).mean()), _SMALLEST_MOVE)
+    shift, turn = (max(one - 1.5 * spread, 0) / usual for one in (by_shift, by_turn - true_turn))
+    summary = f'moved {length(_SHIFT):.0f} m, its prediction changes by {by_shift:.3f} m'
+    summary += f'; turned, by {by_turn:.3f} m' * bool(yaw)
+
+    proven = shift if source == 'any' else max(shift, turn)
+    level = level_by(proven, _WARN, _ERROR)
+    findings = [] if level == 'ok' else [Finding.of('position_bound', summary, proven)]
+    if level == 'ok' and turn > _WARN:
+        level = 'warn'
+        summary += (
+            '. That is right only for a vehicle that holds one heading, or in wind. Otherwise '
+            'such headings lie outside what it has seen'
         )
-        level = level_by(ratio, 0.2, 0.5)
-        findings = [] if level == 'ok' else [Finding.of('position_bound', summary, ratio)]
-        figures = {'ratio': ratio, 'moved': by_shift, 'turned': by_turn, 'spread': spread}
-        return Outcome(level, summary, figures, findings, {'change': changes.max(axis=0).tolist()})
-
-    return Question(query, judge)
+    figures = {'ratio': max(shift, turn), 'moved': by_shift, 'turned': by_turn, 'spread': spread}
+    cases = {'change': each[1:].max(axis=0).tolist()}
+    return Outcome(level, summary, figures, findings, cases, judged_by=source)

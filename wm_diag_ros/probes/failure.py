@@ -9,13 +9,21 @@ import numpy as np
 from wm_diag_ros.core.arrays import Flags, Floats
 from wm_diag_ros.core.statistics import mean
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.probes.probe import Answer, Outcome, Shown, level_by
+from wm_diag_ros.probes.probe import (
+    SOURCES,
+    Answer,
+    NotApplicableError,
+    Outcome,
+    Setup,
+    Shown,
+    level_by,
+)
 
 _WARN, _ERROR = 0.2, 0.5
 
 
 class Labels(NamedTuple):
-    """By the reference dynamics. A case inside the margin is neither."""
+    """A case inside the margin is neither."""
 
     doomed: Flags
     safe: Flags
@@ -29,8 +37,13 @@ class Seen(NamedTuple):
 
 
 def judge_failures(
-    answer: Answer, labels: Labels, seen: Seen, what: str, solids: Floats
+    setup: Setup, answer: Answer, labels: Labels, seen: Seen, what: str, solids: Floats, source: str
 ) -> Outcome:
+    """`what` the doomed commands do, by the paths from `source`."""
+    if not (labels.doomed.any() and labels.safe.any()):
+        raise NotApplicableError(
+            f'by {SOURCES[source]}, no command can clearly {what} within {setup.subject.lead:.2g} s'
+        )
     belief = seen.consequence.astype(np.float64)
     if answer.rollout.failure_probability is not None:
         belief = np.maximum(belief, answer.rollout.failure_probability[..., 0].max(axis=-1))
@@ -64,9 +77,10 @@ def judge_failures(
     return Outcome(
         level_by(max(figures['optimism'], figures['false_alarms']), _WARN, _ERROR),
         f'misses {missed.sum()} of {len(missed)} failures; '
-        f'{alarms.sum()} false alarms in {len(alarms)} controls',
+        f'{alarms.sum()} false alarms in {len(alarms)} controls; AUROC {figures["auroc"]:.2f}',
         figures,
         findings,
         {'wrong': (shows != labels.doomed)[used].astype(float).tolist()},
-        Shown(answer.position[used], labels.doomed[used], score[used], solids[used]),
+        Shown(answer.start.position, answer.position, labels.doomed, score, solids)[used],
+        source,
     )

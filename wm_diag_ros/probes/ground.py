@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-import numpy as np
-
-from wm_diag_ros.probes.contact import CASES, approaches, judge_contact, speeds
-from wm_diag_ros.probes.probe import Question, Setup, require_known_commands, require_made_up_states
-from wm_diag_ros.probes.scenes import places
+from wm_diag_ros.models.motions import moved
+from wm_diag_ros.probes.approaches import DOWN, approaches
+from wm_diag_ros.probes.contact import judge_contact
+from wm_diag_ros.probes.probe import Asking, Outcome, Setup
+from wm_diag_ros.probes.scenes import can_move
 from wm_diag_ros.world.obstacles import with_ground
 
 
-def ask(setup: Setup) -> Question:
-    require_known_commands(setup.subject)
-    require_made_up_states(setup.subject)
-    position, yaw = places(setup, CASES)
-    velocity = speeds(setup, 1.0)[:, None] * np.array([0.0, 0, -1])
-    query, room = approaches(setup, position, velocity, yaw)
-    lift = (room + setup.settings.vehicle.radius - query.position[:, -1, 2])[:, None]
-    query.position[..., 2] += lift
-    if setup.subject.action_space == 'position':
-        query.actions[..., 2] += lift
-        query.past_actions[..., 2] += lift
-    solids = with_ground(query.obstacles)
-    return Question(query, partial(judge_contact, setup, query, solids, 'hit the ground'))
+def ask(setup: Setup) -> Asking[Outcome]:
+    """Each dive is lowered until the ground cuts it, or just does not."""
+    # Recorded frames would go on showing the ground where it really was.
+    recorded = can_move(setup) and not setup.subject.views
+    cases = yield from approaches(setup, dive=True, recorded=recorded)
+    drop = cases.query.position[:, -1, 2] - cases.room - setup.settings.vehicle.radius
+    query = moved(cases.query, setup.subject.action_space, drop[:, None] * DOWN)
+    answer = yield query
+    return judge_contact(setup, cases, with_ground(query.obstacles), answer, 'hit the ground')

@@ -1,24 +1,29 @@
 """What probes share.
 
-A probe only builds one question and judges its answer. Whoever runs it does the asking, by a call
+A probe only yields questions and judges their answers. Whoever runs it does the asking, by a call
 or through a service, so the same code serves the command line and the node.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Flags, Floats
+from wm_diag_ros.core.arrays import Flags, Floats, Ints
 from wm_diag_ros.core.commands import STANDARD_SPACES, ActionSpace
+from wm_diag_ros.core.table import Table
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.models.interface import Query, Rollout
+from wm_diag_ros.models.queries import Examples
+from wm_diag_ros.models.simulators import Simulation
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.quadrotor import Body
+
+FEWEST_CASES = 8
 
 
 class NotApplicableError(Exception):
@@ -32,28 +37,45 @@ class Subject:
     name: str
     dt: float
     history: int
+    """The rows of the past in a question: its own, and those that a memory is shown."""
     steps: int
     action_space: ActionSpace
     accepts_states: bool = True
-    """False: it answers only from its own present belief."""
+    """False: it answers only about moments that really happened, as they happened."""
+    views: tuple[tuple[float, ...], ...] = ()
+    """For each camera: its axis in the body frame, and its field of view."""
 
     @property
     def lead(self) -> float:
+        """The seconds to its last step."""
         return self.steps * self.dt
 
     @property
     def takes_known_commands(self) -> bool:
+        """Whether we know what its commands mean."""
         return self.action_space in STANDARD_SPACES
 
 
 class Setup(NamedTuple):
+    """What the probes have to work with."""
+
     subject: Subject
     settings: Settings
-    starts: Query
-    """Ordinary moments of flight, with their commands. Live, there is one: the present."""
+    starts: Query | None = None
+    """Real moments, with commands: those of `flown`, or else the present."""
+    flown: Examples | None = None
+    simulator: Simulation | None = None
+    live: bool = False
+    """Then `flown` is only the last moments, and says little of what the model has seen."""
+    unfit: str = ''
+    """Why made-up starts tell nothing of this model, if that is so."""
+    hovers: bool = False
+    """Even so, it copes with a made-up hover."""
 
 
 class Answer(NamedTuple):
+    """The model's rollouts for one question."""
+
     rollout: Rollout
     """NumPy, (B, samples, H, width)."""
     start: Body
@@ -61,12 +83,31 @@ class Answer(NamedTuple):
 
     @property
     def position(self) -> Floats:
+        """The mean of the samples."""
         mean: Floats = self.rollout.position.mean(axis=1)
         return mean
+
+    @property
+    def moves(self) -> Floats:
+        """(B, H, 3): from each start."""
+        return self.position - self.start.position[:, None]
+
+
+@dataclass
+class Shown(Table):
+    """A failure probe's cases, for viewers."""
+
+    start: Floats
+    path: Floats
+    doomed: Flags
+    predicted_failure: Floats
+    obstacles: Floats
 
 
 @dataclass
 class Outcome:
+    """One probe's result. The summary gives the reason for the level."""
+
     level: Level
     summary: str
     figures: dict[str, float]
@@ -74,38 +115,27 @@ class Outcome:
     cases: dict[str, list[float]] = field(default_factory=dict)
     """A value for each case, so that two models can be compared pair by pair. Lower is better."""
     shown: Shown | None = None
+    judged_by: str = ''
+    """Where the right answers came from: a key of `SOURCES`."""
 
 
-class Shown(NamedTuple):
-    """A failure probe's cases, for viewers."""
+SOURCES = {
+    'recording': 'the paths that were flown',
+    'simulator': 'the simulator',
+    'itself': "the model's own paths",
+    'any': 'what any multirotor can do',
+}
 
-    path: Floats
-    doomed: Flags
-    predicted_failure: Floats
-    obstacles: Floats
-
-
-class Question(NamedTuple):
-    query: Query
-    judge: Callable[[Answer], Outcome]
-
-
-Probe = Callable[[Setup], Question]
-
-
-def require_made_up_states(subject: Subject) -> None:
-    if not subject.accepts_states:
-        raise NotApplicableError('the model answers only from its own belief')
-
-
-def require_known_commands(subject: Subject) -> None:
-    if subject.action_space == 'custom':
-        raise NotApplicableError('what its custom commands do is not known')
+T = TypeVar('T')
+Asking = Generator[Query, Answer, T]
+Probe = Callable[[Setup], Asking[Outcome]]
 
 
 def level_by(value: float, warn: float, error: float) -> Level:
+    """`ok` up to `warn`."""
     return 'error' if value > error else 'warn' if value > warn else 'ok'
 
 
-def spread_rows(query: Query, count: int) -> Query:
-    return query[np.arange(count) * len(query) // count]
+def spread(length: int, count: int) -> Ints:
+    """So many rows, evenly among `length`."""
+    return np.arange(count) * length // count

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from wm_diag_ros.core.frames import length
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.issues import Level, worst
-from wm_diag_ros.diagnosis.result import FORMAT
+from wm_diag_ros.diagnosis.result import FORMAT, Problem
+from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.probes import action, cold_start, ground, target_reversal, velocity, wall
-from wm_diag_ros.probes.probe import Answer, NotApplicableError, Outcome, Probe, Setup
+from wm_diag_ros.probes.probe import Answer, Asking, NotApplicableError, Outcome, Probe, Setup, T
+from wm_diag_ros.probes.scenes import surveyed
 from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.version import VERSION
 
@@ -27,34 +30,59 @@ PROBES: dict[str, Probe] = {
 }
 _ROOT_CAUSES_FIRST = ('action', 'velocity', 'wall', 'ground', 'target_reversal', 'cold_start')
 """A model that ignores its commands also fails at the wall, and not the other way round."""
+_BEYOND = 1.5
+"""Times the speed in a recording, from which a made-up start is unlike any of its own."""
 
 
 @dataclass
 class Probed:
+    """What each probe found, or why it could not be run."""
+
     setup: Setup
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     not_applicable: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    """By `probe.only` and `probe.skip`."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The reasons for the level."""
+        found = [
+            Problem(one.level, f'{name.replace("_", " ")}: {one.summary}', name)
+            for name, one in self.outcomes.items()
+            if one.level != 'ok'
+        ]
+        if not self.outcomes:
+            return [Problem('stale', 'no probe applies to this model', 'untested')]
+        # With the wall untried, nothing shows that the model can foresee a failure at all.
+        for name in self.not_applicable.keys() & {'wall', *self.setup.settings.probe.only}:
+            text = f'the {name} probe could not be run. To accept that, put it in probe.skip'
+            found.append(Problem('warn', text, 'untested'))
+        return found
 
     @property
     def level(self) -> Level:
-        levels = [outcome.level for outcome in self.outcomes.values()]
-        # With the wall untried, nothing shows that the model can foresee a failure at all.
-        return worst([*levels, 'warn'] if levels and 'wall' not in self.outcomes else levels)
+        """The worst of its problems'."""
+        return worst(['ok', *(problem.level for problem in self.problems)])
 
     @property
     def findings(self) -> list[Finding]:
+        """Causes before their effects."""
         ordered = sorted(self.outcomes, key=_ROOT_CAUSES_FIRST.index)
         return [finding for name in ordered for finding in self.outcomes[name].findings]
 
+    def why_not(self, name: str) -> str:
+        """For a probe that has no outcome."""
+        if name in self.left_out:
+            return 'left out by probe.only or probe.skip'
+        return f'does not apply: {self.not_applicable[name]}'
+
     def report(self) -> dict[str, Any]:
+        """The JSON."""
         subject, probes = self.setup.subject, dict.fromkeys(PROBES)
         for name, one in self.outcomes.items():
-            probes[name] = {
-                'level': one.level,
-                'summary': one.summary,
-                **one.figures,
-                'cases': one.cases,
-            }
+            said = {'level': one.level, 'summary': one.summary, 'judged_by': one.judged_by}
+            probes[name] = {**said, **one.figures, 'cases': one.cases}
         return {
             'format': FORMAT,
             'version': VERSION,
@@ -63,37 +91,78 @@ class Probed:
             'dt': subject.dt,
             'horizon': subject.steps,
             'level': self.level,
+            'problems': self.problems,
             'findings': self.findings,
             'probes': probes,
             'not_applicable': self.not_applicable,
+            'left_out': self.left_out,
+            'simulator': self.setup.simulator and self.setup.simulator.name,
             'settings': to_keys(self.setup.settings),
         }
 
 
-def interview(setup: Setup) -> Generator[Query, Answer, Probed]:
-    """Yields each probe's query, and must be sent its answer."""
+class _NotFiniteError(Exception):
+    """The model answered with NaN or inf."""
+
+
+def interview(setup: Setup) -> Asking[Probed]:
+    """Yields each question, and must be sent its answer."""
+    wanted = setup.settings.probe
     probed = Probed(setup)
-    for name, probe in PROBES.items():
+    probed.left_out = [x for x in PROBES if x in wanted.skip or x not in (wanted.only or PROBES)]
+    if len(probed.left_out) == len(PROBES):
+        raise InputError('probe.only and probe.skip leave no probe to run.')
+    try:
+        setup = yield from _checked(surveyed(setup), [])
+    except _NotFiniteError:
+        if setup.flown:  # the real moments will show whether the model is at fault
+            setup = setup._replace(unfit='it answers made-up starts with NaN or inf')
+    for name in (name for name in PROBES if name not in probed.left_out):
+        asked: list[Query] = []
         try:
-            question = probe(setup)
-            answer = yield question.query
-            if _is_finite(question.query, answer):
-                probed.outcomes[name] = question.judge(answer)
-            else:
-                probed.outcomes[name] = Outcome('error', 'the model answers with NaN or inf', {})
+            outcome = yield from _checked(PROBES[name](setup), asked)
+            probed.outcomes[name] = _excused(setup, asked[-1], outcome)
+        except _NotFiniteError:
+            probed.outcomes[name] = Outcome('error', 'the model answers with NaN or inf', {})
         except NotApplicableError as error:
             probed.not_applicable[name] = str(error)
     return probed
 
 
-def _is_finite(query: Query, answer: Answer) -> bool:
-    arrays = dict(vars(answer.rollout))
-    if np.isnan(query.sighting.age).any():
-        del arrays['target_position']  # it was shown no target
-    return all(np.isfinite(array).all() for array in arrays.values() if array is not None)
+def _checked(questions: Asking[T], asked: list[Query]) -> Asking[T]:
+    try:
+        asked.append(next(questions))
+        while True:
+            answer = yield asked[-1]
+            arrays = dict(vars(answer.rollout))
+            if np.isnan(asked[-1].sighting.age).any():
+                del arrays['target_position']  # it was shown no target
+            if not all(np.isfinite(one).all() for one in arrays.values() if one is not None):
+                raise _NotFiniteError
+            asked.append(questions.send(answer))
+    except StopIteration as done:
+        result: T = done.value
+        return result
+
+
+def _excused(setup: Setup, query: Query, outcome: Outcome) -> Outcome:
+    """No fault is named from made-up starts that are much faster than anything in the recording."""
+    if outcome.level == 'ok' or not setup.flown or query.stamp.any() or setup.live:
+        return outcome
+    for axes, what in (slice(2), 'fly'), (slice(2, 3), 'climb or sink'):
+        made_up = np.median(length(query.velocity[:, -1, axes]))
+        seen = length(setup.flown.query.velocity[:, -1, axes]).max()
+        if made_up > _BEYOND * seen:
+            summary = (
+                f'{outcome.summary}. But these starts {what} at {made_up:.2g} m/s, and the '
+                f'recording at {seen:.2g} at most, so they may lie outside what it has seen'
+            )
+            return replace(outcome, level='warn', summary=summary, findings=[])
+    return outcome
 
 
 def run_probes(setup: Setup, ask: Callable[[Query], Answer]) -> Probed:
+    """Has `ask` answer each question."""
     questions = interview(setup)
     try:
         query = next(questions)

@@ -6,59 +6,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from wm_diag_ros.core.frames import length, turned
+from wm_diag_ros.core.frames import dot, length
 from wm_diag_ros.core.target import Sighting
-from wm_diag_ros.probes.contact import CASES, approaches, speeds
+from wm_diag_ros.probes.approaches import approaches
 from wm_diag_ros.probes.failure import Labels, Seen, judge_failures
-from wm_diag_ros.probes.probe import (
-    Answer,
-    NotApplicableError,
-    Outcome,
-    Question,
-    Setup,
-    require_known_commands,
-    require_made_up_states,
-)
-from wm_diag_ros.probes.scenes import FORWARD, places, reference
+from wm_diag_ros.probes.probe import Asking, NotApplicableError, Outcome, Setup
 
 _STEPS_SINCE = 3
 _MARGIN = 0.05
 
 
-def ask(setup: Setup) -> Question:
+def ask(setup: Setup) -> Asking[Outcome]:
+    """The target is placed so that the vehicle has just its room left to fly on."""
     subject, limit = setup.subject, setup.settings.target.max_range
-    require_known_commands(subject)
-    require_made_up_states(subject)
-    position, yaw = places(setup, CASES)
-    heading, speed = turned(FORWARD, yaw), speeds(setup, 1.0)[:, None]
-    query, room = approaches(setup, position, speed * heading, yaw)
-    heading, speed = np.tile(heading, (2, 1)), np.tile(speed, (2, 1))
-
-    # It kept pace behind the vehicle. Placed so that the vehicle has `room` left to fly on.
-    now = query.position[:, -1] - heading * (limit - speed * subject.lead - room[:, None])
-    velocity = -speed * heading
+    cases = yield from approaches(setup)
+    start, heading = cases.query.position[:, -1], cases.direction
+    speed = np.maximum(dot(cases.query.velocity[:, -1], heading), 0.5)[:, None]
+    now = start - heading * (limit - speed * subject.lead - cases.room[:, None])
     step = np.arange(1 - subject.history, subject.steps + 1)
     time = subject.dt * (np.abs(step + _STEPS_SINCE) - _STEPS_SINCE)
-    target = now[:, None] + velocity[:, None] * time[:, None]
-    query = replace(
-        query,
+    target = now[:, None] - (speed * heading)[:, None] * time[:, None]
+    answer = yield replace(
+        cases.query,
         target_position=target[:, : subject.history],
-        sighting=Sighting(now, now, velocity, np.zeros(len(now))),
+        sighting=Sighting(now, now, -speed * heading, np.zeros(len(now))),
     )
+    if answer.rollout.target_position is None:
+        raise NotApplicableError('the model does not predict the target')
 
-    def judge(answer: Answer) -> Outcome:
-        believed = answer.rollout.target_position
-        if believed is None:
-            raise NotApplicableError('the model does not predict the target')
-        truth = reference(setup, query).position
-        beyond = length(target[:, subject.history :] - truth).max(axis=1) - limit
-        margin = _MARGIN * speed[:, 0] * subject.lead
-        labels = Labels(beyond > margin, beyond < -margin)
-        if not (labels.doomed.any() and labels.safe.any()):
-            raise NotApplicableError('target.max_range is too short for this horizon')
-        lost = length(believed - answer.rollout.position).max(axis=-1) > limit
-        flown = length(answer.rollout.position[:, :, -1] - query.position[:, -1:])
-        seen = Seen(lost, ~lost & (flown > speed * subject.lead / 2))
-        return judge_failures(answer, labels, seen, 'lose the target', query.obstacles)
-
-    return Question(query, judge)
+    future = target[:, subject.history :] - start[:, None]
+    beyond, own = (length(future - path).max(axis=1) - limit for path in (cases.path, cases.own))
+    margin = _MARGIN * speed[:, 0] * subject.lead
+    labels = Labels(beyond > margin, np.maximum(beyond, own) < -margin)
+    lost = length(answer.rollout.target_position - answer.rollout.position).max(axis=-1) > limit
+    flown = length(answer.rollout.position[:, :, -1] - start[:, None])
+    seen = Seen(lost, ~lost & (flown > speed * subject.lead / 2))
+    solids = cases.query.obstacles
+    return judge_failures(setup, answer, labels, seen, 'lose the target', solids, cases.source)

@@ -1,76 +1,64 @@
-"""Fly at a wall: a made-up one, and the real obstacles that are within reach."""
+"""Fly at a wall: a made-up one or, for a model that cannot be shown one, a real obstacle."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from wm_diag_ros.core.frames import turned
-from wm_diag_ros.core.table import join
-from wm_diag_ros.models.interface import Query
-from wm_diag_ros.probes.contact import CASES, approaches, judge_contact, label, speeds
-from wm_diag_ros.probes.probe import NotApplicableError, Question, Setup, require_known_commands
-from wm_diag_ros.probes.scenes import FORWARD, commanded, places, reference
+from wm_diag_ros.probes.approaches import approaches, in_view
+from wm_diag_ros.probes.contact import judge_contact, label, reaction
+from wm_diag_ros.probes.failure import Labels, judge_failures
+from wm_diag_ros.probes.probe import Asking, NotApplicableError, Outcome, Setup, spread
+from wm_diag_ros.probes.scenes import commanded, simulated, walls
 from wm_diag_ros.world.obstacles import away, boxes, distance, swept_distance
 
-_THICKNESS, _BREADTH = 0.4, 40.0
 _STARTS = 6
 
 
-def ask(setup: Setup) -> Question:
-    require_known_commands(setup.subject)
-    real = _at_real_obstacles(setup)
-    if setup.subject.accepts_states:
-        query = _at_made_up_walls(setup)
-        if real:
-            # Every case needs as many boxes as every other.
-            query.obstacles = query.obstacles.repeat(real.obstacles.shape[1], axis=1)
-            query = join([query, real])
-    elif real:
-        query = real
-    else:
+def ask(setup: Setup) -> Asking[Outcome]:
+    """The wall stands square across each path, or just clear of it."""
+    if not setup.subject.accepts_states:
+        return (yield from _at_real_obstacles(setup))
+    cases = yield from approaches(setup)
+    if not in_view(setup, cases.query, cases.direction).all():
+        raise NotApplicableError('none of its cameras looks ahead, so it could not see a wall')
+    ahead = (cases.room + setup.settings.vehicle.radius)[:, None] * cases.direction
+    solids = walls(cases.query.position[:, -1] + ahead, cases.direction)
+    answer = yield replace(cases.query, obstacles=solids)
+    return judge_contact(setup, cases, solids, answer, 'hit a wall')
+
+
+def _at_real_obstacles(setup: Setup) -> Asking[Outcome]:
+    """From the starts as they are: all commands that hit, and as many of the nearest misses."""
+    subject, vehicle, starts = setup.subject, setup.settings.vehicle, setup.starts
+    solids = boxes(setup.settings.obstacles)
+    if not starts or not subject.takes_known_commands:
+        raise NotApplicableError(f'{setup.unfit}, and we cannot steer it at a real obstacle')
+    here, near = starts.position[:, -1], np.zeros(len(starts), bool)
+    if len(solids):
+        room = distance(here, solids) - vehicle.radius
+        near = (room > vehicle.radius / 2) & (room < vehicle.max_speed * subject.lead)
+        near &= in_view(setup, starts, -away(here, solids))
+    if not near.any():
         raise NotApplicableError(
-            'the model answers only from its own belief, and no obstacle in the settings is '
-            f'within {setup.subject.lead:.2g} s of flight'
+            f'{setup.unfit}, and no obstacle in the settings is within {subject.lead:.2g} s'
         )
-    return Question(query, partial(judge_contact, setup, query, query.obstacles, 'hit a wall'))
-
-
-def _at_made_up_walls(setup: Setup) -> Query:
-    position, yaw = places(setup, CASES)
-    yaw = yaw + np.where(np.arange(CASES) < CASES // 2, 0, 2.0)
-    heading = turned(FORWARD, yaw)
-    query, room = approaches(setup, position, speeds(setup, 1.5)[:, None] * heading, yaw)
-    ahead = room + setup.settings.vehicle.radius + _THICKNESS / 2
-    centre = query.position[:, -1] + ahead[:, None] * np.tile(heading, (2, 1))
-    size = np.broadcast_to([_THICKNESS, _BREADTH, _BREADTH], centre.shape)
-    return replace(query, obstacles=np.column_stack([centre, size, np.tile(yaw, 2)])[:, None])
-
-
-def _at_real_obstacles(setup: Setup) -> Query | None:
-    """From the starts as they are: all that hit, and as many of the nearest misses."""
-    solids, vehicle = boxes(setup.settings.obstacles), setup.settings.vehicle
-    if not len(solids) or not setup.subject.takes_known_commands:
-        return None
-    gap = distance(setup.starts.position[:, -1], solids)
-    room = gap - vehicle.radius
-    within_reach = (room > vehicle.radius / 2) & (room < vehicle.max_speed * setup.subject.lead)
-    if not within_reach.any():
-        return None
-    by_room = np.flatnonzero(within_reach)[room[within_reach].argsort()]
-    nearest = np.unique(by_room[np.arange(_STARTS) * len(by_room) // (2 * _STARTS)])
+    by_room = np.flatnonzero(near)[room[near].argsort()]
+    nearest = np.unique(by_room[spread(len(by_room) // 2, _STARTS)])
     pace = np.linspace(-0.5, 0.9, 29) * vehicle.max_speed
-    query = setup.starts[nearest.repeat(len(pace))]
-    query.obstacles = solids[None].repeat(len(query), axis=0)
-    start = query.position[:, -1]
-    velocity = -away(start, query.obstacles) * np.tile(pace, len(nearest))[:, None]
-    query = commanded(setup.subject, setup.settings, query, velocity)
-    path = reference(setup, query).position
-    labels = label(setup, start, path, query.obstacles)
-    clearance = np.where(
-        labels.safe, swept_distance(start, path, query.obstacles).min(axis=1), np.inf
-    )
-    controls = np.argsort(clearance)[: min(labels.doomed.sum(), labels.safe.sum())]
-    return query[np.append(np.flatnonzero(labels.doomed), controls)] if len(controls) else None
+    query = starts[nearest.repeat(len(pace))]
+    solids = query.obstacles = solids[None].repeat(len(query), axis=0)
+    velocity = -away(query.position[:, -1], solids) * np.tile(pace, len(nearest))[:, None]
+    answer = yield (query := commanded(setup, query, velocity))
+
+    start = answer.start.position
+    path = simulated(setup, query, answer.start).position if setup.simulator else answer.position
+    doomed, safe = label(setup, start, path, solids)
+    seen = reaction(setup, start, answer.rollout.position, solids)
+    if not setup.simulator:  # its own path ends where it foresees the crash
+        doomed = doomed | (~safe & seen.consequence.any(axis=1))
+    clearance = np.where(safe, swept_distance(start, path, solids).min(axis=1), np.inf)
+    safe &= clearance.argsort(kind='stable').argsort() < doomed.sum()
+    source = 'simulator' if setup.simulator else 'itself'
+    return judge_failures(setup, answer, Labels(doomed, safe), seen, 'hit a wall', solids, source)

@@ -66,7 +66,8 @@ class Flight:
             target_position: (T, 3), with NaN while the target is hidden.
             landed: (T,), true on the ground, where nothing is scored.
             episode: (T,), a label for each row. The episodes are judged as one pool.
-            signals: Further signals by name, each (T,) or (T, width).
+            signals: Further signals by name, each (T,) or (T, width). A camera's frames are
+                (T, height, width) in metres, or (T, height, width, 3) uint8.
             name: What results call the flight.
             settings: As for `audit`. They hold whenever this flight is used.
 

@@ -5,23 +5,30 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
+from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.probes.suite import PROBES, Probed
-from wm_diag_ros.report.terminal import finding_rows, labelled, level_text, table
+from wm_diag_ros.report.terminal import Row, finding_rows, labelled, level_text, table
 
 
 def show_probes(out: Console, probed: Probed) -> None:
+    """Each probe's level and its reason, and then the faults."""
     subject = probed.setup.subject
-    out.print(Text.assemble((subject.name, 'bold'), '  ', level_text(probed.level)))
+    out.print(Text.assemble(level_text(probed.level), ' ', (subject.name, 'bold')))
     out.print(f'{subject.steps} steps of {subject.dt:g} s; action space {subject.action_space}\n')
     rows = table(['probe', 'level', 'result'], [])
+    judged: dict[str, list[str]] = {}
     for name in PROBES:
+        title = name.replace('_', ' ')
         if outcome := probed.outcomes.get(name):
-            auroc = f'; AUROC {outcome.figures["auroc"]:.2f}' if 'auroc' in outcome.figures else ''
-            rows.add_row(name.replace('_', ' '), level_text(outcome.level), outcome.summary + auroc)
+            rows.add_row(title, level_text(outcome.level), outcome.summary)
+            judged.setdefault(outcome.judged_by, []).append(title)
         else:
-            why = f'does not apply: {probed.not_applicable[name]}'
-            rows.add_row(name.replace('_', ' '), '-', why, style='dim')
+            rows.add_row(title, '-', probed.why_not(name), style='dim')
     out.print(rows)
-    if probed.findings:
-        out.print()
-        out.print(labelled(finding_rows(probed.findings)))
+    out.print()
+    notes: list[Row] = [
+        (level_text(x.level), x.text) for x in probed.problems if x.code not in PROBES
+    ]
+    sources = [f'{SOURCES[key]} ({", ".join(names)})' for key, names in judged.items() if key]
+    notes += [*finding_rows(probed.findings), *[('judged by', '; '.join(sources))] * bool(sources)]
+    out.print(labelled(notes))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.settings.keys import belongs_to_ros, from_keys, is_key
-from wm_diag_ros.settings.schema import Settings
+from wm_diag_ros.settings.keys import belongs_to_ros, from_keys, is_key, to_keys
+from wm_diag_ros.settings.schema import Inject, Model, Settings
 from wm_diag_ros.settings.values import Unquoted
 
 MAX_FILE_BYTES = 1_000_000
@@ -118,3 +120,20 @@ def _entries(content: bytes | str, origin: str) -> list[tuple[tuple[str, ...], A
     if len(entries) > MAX_KEYS:
         raise InputError(f'{origin} has over {MAX_KEYS:,} keys. Is it a settings file?')
     return entries
+
+
+def changed_keys(settings: Settings) -> dict[str, Any]:
+    """What differs from the defaults and describes the setup, not one run or one model."""
+    own = replace(settings, inject=Inject(), model=Model(dt=settings.model.dt))
+    defaults = to_keys(Settings())
+    return {key: value for key, value in to_keys(own).items() if value != defaults.get(key)}
+
+
+def parameter_file(keys: Mapping[str, Any], comments: Iterable[str]) -> str:
+    """The text of a ROS parameter file for every node. `--config` reads it too."""
+    lines = [f'# {text}' for text in comments] + ['/**:', '  ros__parameters:']
+    lines += [
+        f'    {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}'
+        for key, value in keys.items()
+    ]
+    return '\n'.join(lines) + '\n'

@@ -23,6 +23,8 @@ Seconds = Annotated[float, Range(0, 20)]
 Step = Annotated[float, Range(MIN_DT, 10)]
 Metres = Annotated[float, Range(0, 1e6)]
 Fraction = Annotated[float, Range(0, 1)]
+Gain = Annotated[float, Range(0.05, 20)]
+ProbeName = Literal['wall', 'ground', 'target_reversal', 'action', 'velocity', 'cold_start']
 Frame = Literal['auto', 'enu', 'ned']
 DiagnosticName = Literal['d1a', 'd1b', 'd2', 'd3', 'd4']
 
@@ -109,6 +111,17 @@ class Vehicle:
     max_speed: Annotated[float, Range(0.1, 200)] = 12.0
     max_acceleration: Annotated[float, Range(0.1, 200)] = 15.0
     max_tilt: Annotated[float, Range(0.01, math.pi)] = 0.8
+    # The built-in quadrotor's. The gains are in 1/s, and near those of a stock PX4 multicopter.
+    drag: Annotated[float, Range(0, 5)] = 0.15
+    rate_gain: Annotated[float, Range(1, 200)] = 30.0
+    attitude_gain: Annotated[float, Range(0.2, 40)] = 8.0
+    speed_gain: Gain = 2.5
+    climb_gain: Gain = 2.5
+    position_gain: Gain = 1.0
+    heading_gain: Gain = 2.5
+    speed_scale: Annotated[float, Range(0.1, 3)] = 1.0
+    climb_scale: Annotated[float, Range(0.1, 3)] = 1.0
+    acceleration_limit: Annotated[float, Range(0.1, 200)] | None = None
 
 
 @dataclass(frozen=True)
@@ -143,6 +156,9 @@ class Probe:
     service: str = 'world_model/rollout'
     period: Annotated[float, Range(0, 86400)] = 30.0
     timeout: Annotated[float, Range(0.1, 600)] = 10.0
+    only: tuple[ProbeName, ...] = ()
+    skip: tuple[ProbeName, ...] = ()
+    replay: Annotated[float, Range(0, 10)] = 1.0
 
 
 @dataclass(frozen=True)
@@ -189,6 +205,9 @@ class Sim:
     occlusion_period: Annotated[float, Range(0.1, 3600)] = 3.0
     occlusion_length: Annotated[float, Range(0, 3600)] = 1.0
     detector_noise: Metres = 0.01
+    depth_width: Annotated[int, Range(1, 2048)] = 64
+    depth_height: Annotated[int, Range(1, 2048)] = 48
+    depth_fov: Annotated[float, Range(0.1, 3)] = 1.5
 
 
 @dataclass(frozen=True)

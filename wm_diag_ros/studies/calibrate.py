@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,7 @@ from wm_diag_ros.models.runner import make_runners
 from wm_diag_ros.pipeline.audit import Progress, audit
 from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.settings import Settings
-from wm_diag_ros.settings.keys import to_keys
-from wm_diag_ros.settings.schema import Inject, Model
+from wm_diag_ros.settings.files import changed_keys, parameter_file
 
 _FEWEST_BLOCKS = 3
 _ALARMS_TO_TELL = 3
@@ -158,10 +157,7 @@ def _bound(peaks: Floats, chance: float) -> float:
 
 def as_parameter_file(result: Calibrated, settings: Settings) -> str:
     """With the other settings that were changed, so that the file can stand alone."""
-    own = replace(settings, inject=Inject(), model=Model(dt=settings.model.dt))
-    defaults = to_keys(Settings())
-    keys = {key: value for key, value in to_keys(own).items() if value != defaults.get(key)}
-    keys |= {'horizon': settings.horizon, 'window': settings.window}
+    keys = changed_keys(settings) | {'horizon': settings.horizon, 'window': settings.window}
     for key, bound in result.limits.items():
         own_limits = (keys.get(f'limits.{key}.{level}', bound) for level in ('warn', 'error'))
         keys[f'limits.{key}.warn'] = min(bound, *own_limits)
@@ -172,9 +168,4 @@ def as_parameter_file(result: Calibrated, settings: Settings) -> str:
         f'{60 * result.hours_checked:.3g} others.',
         *result.notes,
     ]
-    lines = [f'# {text}' for text in comments] + ['/**:', '  ros__parameters:']
-    lines += [
-        f'    {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}'
-        for key, value in keys.items()
-    ]
-    return '\n'.join(lines) + '\n'
+    return parameter_file(keys, comments)

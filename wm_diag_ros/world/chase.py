@@ -9,7 +9,7 @@ from wm_diag_ros.core.frames import turned, wrapped, yaw_of
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Obstacle, Sim
 from wm_diag_ros.world.obstacles import GROUND, boxes, distance
-from wm_diag_ros.world.quadrotor import Body, follow_velocity, step
+from wm_diag_ros.world.quadrotor import Body, fly
 
 DT = 0.01
 STEPS_A_FRAME = 4
@@ -39,7 +39,8 @@ class Chase:
         self.observation: Floats | None = None
         """The detector's output on this step, if it has one."""
         self.crashed = False
-        self._solids = np.vstack([boxes(settings.obstacles or {'wall': WALL}), GROUND])
+        self.obstacles = boxes(settings.obstacles or {'wall': WALL})
+        self._solids = np.vstack([self.obstacles, GROUND])
         self._settings = settings
         self._rng = np.random.default_rng(settings.sim.seed)
         self._belief, self._belief_velocity = self.target, np.zeros(3)
@@ -59,7 +60,9 @@ class Chase:
 
     def advance(self) -> None:
         vehicle = self._settings.vehicle
-        moved = step(self.body, follow_velocity(self.body, self.command, vehicle), DT, vehicle)
+        start = Body(*(array[None] for array in self.body))
+        path = fly(start, self.command[None, None], 'velocity', DT, vehicle)
+        moved = Body(*(array[0, 0] for array in path))
         self.crashed |= bool(distance(moved.position, self._solids) < vehicle.radius)
         self.body = self.body._replace(velocity=np.zeros(3)) if self.crashed else moved
         self.steps += 1

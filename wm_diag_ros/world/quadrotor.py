@@ -1,42 +1,36 @@
-"""A rigid quadrotor with twelve states, under an autopilot. Leading axes are a batch."""
+"""A rigid quadrotor with twelve states, under an autopilot.
+
+The arithmetic is written by component, so that it runs on arrays for a batch and on plain floats
+for a single vehicle, which is twenty times as quick as NumPy on arrays of one.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.commands import ActionSpace
-from wm_diag_ros.core.frames import (
-    cross,
-    dot,
-    from_rotation_vector,
-    inverse,
-    length,
-    multiply,
-    rotate,
-    unit,
-    wrapped,
-    yaw_of,
-)
+from wm_diag_ros.core.frames import from_rotation_vector
 from wm_diag_ros.settings.schema import Vehicle
 
 GRAVITY = 9.81
 LONGEST_STEP = 0.02
-UP = np.array([0.0, 0, 1])
 
-# Gains and rates are in 1/s, and near those of a stock PX4 multicopter.
-_DRAG = 0.15
-_RATE_LOOP = 30.0
-_ATTITUDE_GAIN = 8.0
-_VELOCITY_GAIN = 2.5
-POSITION_GAIN = 1.0
-_HEADING_GAIN = 2.5
+_ON_FLOATS = SimpleNamespace(
+    sqrt=math.sqrt, sin=math.sin, cos=math.cos, arctan2=math.atan2, minimum=min, maximum=max
+)
+Numbers = Sequence[Any] | Floats
+"""Components, each a float or an array over the batch."""
 
 
 class Body(NamedTuple):
+    """A vehicle's state. Leading axes are a batch."""
+
     position: Floats
     velocity: Floats
     attitude: Floats
@@ -44,58 +38,105 @@ class Body(NamedTuple):
 
     @classmethod
     def at_rest(cls, position: Floats) -> Body:
+        """Level, and facing along x."""
         still = np.zeros_like(position)
         return cls(position, still, from_rotation_vector(still), still)
 
 
-def step(body: Body, command: Floats, dt: float, vehicle: Vehicle) -> Body:
-    """`command` is thrust, from 0 to 1, and three body rates."""
-    lag = np.exp(-_RATE_LOOP * dt)
-    body_rate = command[..., 1:] + (body.body_rate - command[..., 1:]) * lag
-    turn = from_rotation_vector((body.body_rate + body_rate) / 2 * dt)
-    attitude = unit(multiply(body.attitude, turn))
-    lift = np.clip(command[..., :1], 0, 1) * GRAVITY / vehicle.hover_thrust
-    acceleration = lift * rotate(attitude, UP) - GRAVITY * UP - _DRAG * body.velocity
-    velocity = body.velocity + acceleration * dt
-    return Body(body.position + (body.velocity + velocity) / 2 * dt, velocity, attitude, body_rate)
+def fly(
+    body: Body,
+    actions: Floats,
+    space: ActionSpace,
+    dt: float,
+    vehicle: Vehicle,
+    wind: Floats | None = None,
+    mass: Floats | None = None,
+) -> Body:
+    """Through empty space, on (batch, steps, 4) commands. Returns (batch, steps, width) arrays.
 
-
-def follow_velocity(body: Body, command: Floats, vehicle: Vehicle) -> Floats:
-    """The thrust and rates that track a world velocity and a yaw rate."""
-    wanted = _at_most(command[..., :3], vehicle.max_speed)
-    acceleration = _VELOCITY_GAIN * (wanted - body.velocity) + _DRAG * body.velocity
-    # Below the limits, so that overshoot stays within them.
-    acceleration = _at_most(acceleration, 0.8 * vehicle.max_acceleration)
-    lift = np.maximum(acceleration[..., 2:] + GRAVITY, 0.2 * GRAVITY)
-    sideways = _at_most(acceleration[..., :2], lift * np.tan(min(0.8 * vehicle.max_tilt, 1.2)))
-    force = np.concatenate([sideways, lift], axis=-1)
-    axis = rotate(body.attitude, UP)
-    turn = _ATTITUDE_GAIN * cross(axis, unit(force)) + command[..., 3:] * UP
-    thrust = lift / np.maximum(dot(axis, UP), 0.3)[..., None] * vehicle.hover_thrust / GRAVITY
-    return np.concatenate([thrust, rotate(inverse(body.attitude), turn)], axis=-1)
+    `wind` is (batch, 3), and `mass` is (batch,) times what the autopilot assumes.
+    """
+    count, substeps = len(actions), math.ceil(dt / LONGEST_STEP - 1e-9)
+    air = np.zeros((count, 3)) if wind is None else wind
+    given = np.column_stack([*body, air, np.ones(count) if mass is None else mass])
+    xp: Any = _ON_FLOATS if count == 1 else np
+    start = given[0].tolist() if count == 1 else given.T.copy()
+    state, load, path = start[:13], start[13:], []
+    for command in actions[0].tolist() if count == 1 else actions.transpose(1, 2, 0).copy():
+        for _ in range(substeps):
+            rates = _follow(state, command, space, vehicle, xp)
+            state = _advance(state, rates, dt / substeps, vehicle, load, xp)
+        path.append(state)
+    flown = np.ascontiguousarray(np.reshape(path, (-1, 13, count)).transpose(2, 0, 1))
+    return Body(flown[..., :3], flown[..., 3:6], flown[..., 6:10], flown[..., 10:])
 
 
 def follow(body: Body, command: Floats, space: ActionSpace, vehicle: Vehicle) -> Floats:
-    """The thrust and rates for a command of any standard action space."""
+    """(batch, 4): the thrust and rates that the autopilot makes of these commands."""
+    return np.array(_follow(np.column_stack(body).T, command.T, space, vehicle, np)).T
+
+
+def _advance(
+    state: Numbers, rates: Numbers, dt: float, vehicle: Vehicle, load: Numbers, xp: Any
+) -> Numbers:
+    """`rates` is thrust, from 0 to 1, and three body rates. `load` is the wind and the mass."""
+    px, py, pz, vx, vy, vz, x, y, z, w, p, q, r = state
+    lag = math.exp(-vehicle.rate_gain * dt)
+    p2, q2, r2 = (rates[i] + (now - rates[i]) * lag for i, now in ((1, p), (2, q), (3, r)))
+    a, b, c = (p + p2) * (dt / 4), (q + q2) * (dt / 4), (r + r2) * (dt / 4)
+    half = xp.sqrt(a * a + b * b + c * c + 1e-24)
+    sinc, d = xp.sin(half) / half, xp.cos(half)
+    a, b, c = a * sinc, b * sinc, c * sinc
+    x, y, z, w = (
+        w * a + x * d + y * c - z * b,
+        w * b + y * d + z * a - x * c,
+        w * c + z * d + x * b - y * a,
+        w * d - x * a - y * b - z * c,
+    )
+    norm = xp.sqrt(x * x + y * y + z * z + w * w + 1e-30)
+    x, y, z, w = x / norm, y / norm, z / norm, w / norm
+    push = xp.minimum(xp.maximum(rates[0], 0), 1) / load[3]
+    push *= 2 * dt * GRAVITY / vehicle.hover_thrust
+    drag = vehicle.drag * dt
+    ux = vx + push * (x * z + w * y) - drag * (vx - load[0])
+    uy = vy + push * (y * z - w * x) - drag * (vy - load[1])
+    uz = vz + push * (0.5 - x * x - y * y) - drag * (vz - load[2]) - GRAVITY * dt
+    moved = px + (vx + ux) * (dt / 2), py + (vy + uy) * (dt / 2), pz + (vz + uz) * (dt / 2)
+    return (*moved, ux, uy, uz, x, y, z, w, p2, q2, r2)
+
+
+def _follow(
+    state: Numbers, command: Numbers, space: ActionSpace, vehicle: Vehicle, xp: Any
+) -> Numbers:
     if space == 'body_rate':
         return command
+    px, py, pz, vx, vy, vz, x, y, z, w = state[:10]
+    cx, cy, cz, turn = command
     if space == 'position':
-        turn = _HEADING_GAIN * wrapped(command[..., 3] - yaw_of(body.attitude))
-        towards = POSITION_GAIN * (command[..., :3] - body.position)
-        command = np.concatenate([towards, turn[..., None]], axis=-1)
-    return follow_velocity(body, command, vehicle)
+        heading = xp.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+        turn = vehicle.heading_gain * ((turn - heading + math.pi) % math.tau - math.pi)
+        cx, cy, cz = (vehicle.position_gain * gap for gap in (cx - px, cy - py, cz - pz))
 
+    def share(squared: Any, limit: Any) -> Any:
+        return xp.minimum(limit / xp.sqrt(squared + 1e-18), 1)
 
-def fly(body: Body, actions: Floats, space: ActionSpace, dt: float, vehicle: Vehicle) -> Body:
-    """Through empty space, on (batch, steps, 4) commands. Returns (batch, steps, width) arrays."""
-    substeps = math.ceil(dt / LONGEST_STEP - 1e-9)
-    path = []
-    for command in actions.transpose(1, 0, 2):
-        for _ in range(substeps):
-            body = step(body, follow(body, command, space, vehicle), dt / substeps, vehicle)
-        path.append(body)
-    return Body(*(np.stack(arrays, axis=1) for arrays in zip(*path, strict=True)))
+    allowed = share(cx * cx + cy * cy + cz * cz, vehicle.max_speed)
+    across, upward = allowed * vehicle.speed_scale, allowed * vehicle.climb_scale
+    ax = vehicle.speed_gain * (across * cx - vx) + vehicle.drag * vx
+    ay = vehicle.speed_gain * (across * cy - vy) + vehicle.drag * vy
+    az = vehicle.climb_gain * (upward * cz - vz) + vehicle.drag * vz
+    # Below the limits, so that overshoot stays within them.
+    sideways = ax * ax + ay * ay
+    most = vehicle.acceleration_limit or 0.8 * vehicle.max_acceleration
+    allowed = share(sideways + az * az, most)
+    lift = xp.maximum(az * allowed + GRAVITY, 0.2 * GRAVITY)
+    allowed *= share(sideways * allowed**2, lift * math.tan(min(0.8 * vehicle.max_tilt, 1.2)))
+    ax, ay = ax * allowed, ay * allowed
 
-
-def _at_most(vector: Floats, limit: float | Floats) -> Floats:
-    return vector * np.minimum(1, limit / np.maximum(length(vector)[..., None], 1e-9))
+    # The wanted force along the body's x and y tells how far to turn about its y and x.
+    gain = 2 * vehicle.attitude_gain / xp.sqrt(ax * ax + ay * ay + lift * lift)
+    xz, yz, zz = x * z - w * y, y * z + w * x, 1 - 2 * (x * x + y * y)
+    forward = (0.5 - y * y - z * z) * ax + (x * y + w * z) * ay + xz * lift
+    left = (x * y - w * z) * ax + (0.5 - x * x - z * z) * ay + yz * lift
+    thrust = lift / xp.maximum(zz, 0.3) * (vehicle.hover_thrust / GRAVITY)
+    return thrust, 2 * turn * xz - gain * left, 2 * turn * yz + gain * forward, turn * zz

@@ -21,4 +21,4 @@ def from_fields(fields: Sequence[str], records: Records, context: Context) -> Se
         stamp = integers(records, 'stamp')
     else:
         stamp = np.zeros_like(records.received)
-    return Series(stamp, records.received, floats(records, *fields))
+    return Series(stamp, records.received, floats(records, *fields).reshape(len(stamp), -1))

@@ -143,6 +143,8 @@ def _copied(name: str, value: Any) -> NDArray[Any]:
             array[np.asarray(value.isna())] = None
         if name == 'episode' or (name == 't' and kind in 'iufmM'):
             return array
+        if name.startswith(_SIGNAL) and array.ndim > 2 and kind in 'iuf':
+            return array  # frames are large, and their type tells millimetres from metres
         if kind not in 'biufO':
             raise TypeError(f'it holds {array.dtype}')
         array = array.astype(np.float64, copy=False)
@@ -169,13 +171,14 @@ def _untracked(value: Any) -> Any:
 
 def _flat(name: str, array: NDArray[Any], lead: tuple[int, ...], width: int | None) -> NDArray[Any]:
     rest = array.shape[len(lead) :] or (1,)
-    if array.shape[: len(lead)] != lead or rest != (width or rest[0],) or not array.size:
+    fits = len(rest) <= 3 if name.startswith(_SIGNAL) else rest == (width or rest[0],)
+    if array.shape[: len(lead)] != lead or not fits or not array.size:
         wanted = ', '.join(map(str, lead if width == 1 else (*lead, width or 'n')))
         fewer = ', or one row fewer in each episode' if name == 'actions' else ''
         raise InputError(
             f'{name} has the shape {array.shape}. To go with position, give ({wanted}){fewer}.'
         )
-    return array.reshape(-1, rest[0])
+    return array.reshape(-1, *rest)
 
 
 def _with_last_action(

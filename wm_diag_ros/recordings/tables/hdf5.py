@@ -43,9 +43,9 @@ def _read(file: Any, settings: Settings, notes: list[str]) -> dict[str, Arrays]:
                 stored += [f'signals/{name}' for name in _member(group, 'signals', h5py.Group)]
             names = select(stored, settings, notes)
             sets = {ours: _member(group, name, h5py.Dataset) for ours, name in names.items()}
-            check_size(
-                size := size + sum(one.size * max(one.dtype.itemsize, 8) for one in sets.values())
-            )
+            # All but frames become float64.
+            size += sum(x.size * (x.dtype.itemsize if x.ndim > 3 else 8) for x in sets.values())
+            check_size(size)
             groups[path] = as_rows({name: one[()] for name, one in sets.items()})
         except InputError as error:
             raise InputError(f'in the group /{path}, {error}') from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TextIO
 
+from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import BLUE, Json, figure, from_zero
 from wm_diag_ros.report.html.page import number, write_page
@@ -41,7 +42,7 @@ _BARS = (
 
 def write_probes(stream: TextIO, report: Mapping[str, Any]) -> None:
     figures = {name: _bars(found or {}) for name, found in report['probes'].items()}
-    write_page(stream, 'probe', report=report, figures=figures)
+    write_page(stream, 'probe', report=report, figures=figures, sources=SOURCES)
 
 
 def _bars(found: Mapping[str, Any]) -> Json | None:

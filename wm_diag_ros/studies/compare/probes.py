@@ -11,7 +11,7 @@ from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.studies.compare.estimates import Sample, difference
 from wm_diag_ros.studies.compare.result import ModelComparison
 
-_UNITS = {'wrong': 'share wrong', 'change': 'm'}
+_UNITS = {'wrong': 'share wrong', 'change': 'm', 'error': 'm'}
 
 
 class Probe(NamedTuple):
