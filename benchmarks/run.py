@@ -11,6 +11,7 @@ BENCHMARKS = (
     'small_work',
     'growth',
     'camera',
+    'depth',
     'breadth',
     'models',
     'monitor',
@@ -22,6 +23,7 @@ BENCHMARKS = (
     'alarms',
     'sound_models',
     'compare_coverage',
+    'study',
     'latent',
 )
 

@@ -46,10 +46,10 @@ class DepthModel(nn.Module):
         state = self.encoder(torch.cat([velocity / 3, 2 * rotation[..., 2], turning / 2], 1))
         hidden, _ = self.dynamics(commands[..., :3] / 3, state[None])
         free = velocity[:, None] + 5 * DT * self.acceleration(hidden).cumsum(1)
-        logit = self.contact(_look_up(_moves(velocity, free).detach(), height, rotation, depth))
+        logit = self.contact(look_up(integrated(velocity, free).detach(), height, rotation, depth))
         logit = logit.cummax(1).values
         velocities = free * (1 - logit.sigmoid().detach())
-        return _moves(velocity, velocities), velocities, logit
+        return integrated(velocity, velocities), velocities, logit
 
     def rollout(self, query):
         now = query.position[:, -1], query.velocity[:, -1], query.orientation_xyzw[:, -1]
@@ -69,11 +69,11 @@ def _inputs(position, velocity, orientation_xyzw, rates, depth, commands):
     return [torch.tensor(array, dtype=torch.float32) for array in arrays]
 
 
-def _moves(start_velocity, velocities):
+def integrated(start_velocity, velocities):
     return DT * (velocities.cumsum(1) + (start_velocity[:, None] - velocities) / 2)
 
 
-def _look_up(moves, height, rotation, depth):
+def look_up(moves, height, rotation, depth):
     """How far each point of the path is in front of what the camera sees there, and around it."""
     ahead, left, up = (moves @ rotation).unbind(2)
     scale = ahead.clamp(min=0.05) * np.tan(CAMERA.fov / 2)

@@ -14,6 +14,7 @@ from wm_diag_ros.version import VERSION as __version__  # noqa: N811
 if TYPE_CHECKING:
     from wm_diag_ros.api.audit import AuditResult, audit
     from wm_diag_ros.api.compare import CompareResult, compare
+    from wm_diag_ros.api.fly import FlyResult, fly
     from wm_diag_ros.api.latent import LatentResult, latent
     from wm_diag_ros.api.load import Flight, load
     from wm_diag_ros.api.probe import ProbeResult, probe
@@ -23,12 +24,14 @@ __all__ = [
     'AuditResult',
     'CompareResult',
     'Flight',
+    'FlyResult',
     'InputError',
     'LatentResult',
     'ProbeResult',
     '__version__',
     'audit',
     'compare',
+    'fly',
     'latent',
     'load',
     'probe',

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import pairwise
 
 import numpy as np
 import PIL.Image
@@ -169,7 +170,7 @@ def test_no_signal_comes_from_after_its_row_whatever_the_rates_and_batches(
     model = Looking(history, eye=camera, volts=Vector(1))
     engine = Engine(Settings(), [Runner('m', model)])
     edges = flights.START + np.linspace(0, 7.1e9, batches + 1).astype(int)
-    for start, end in zip(edges, edges[1:], strict=False):
+    for start, end in pairwise(edges):
         part = {k: x[(x.received >= start) & (x.received < end)] for k, x in series.items()}
         engine.feed(Inputs(part), final=end == edges[-1])
     assert model.seen

@@ -17,7 +17,7 @@ from wm_diag_ros.diagnosis.ranking import Paired, standings
 from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.pipeline.audit import Progress
-from wm_diag_ros.pipeline.fleet import Failure, Finished, attempt
+from wm_diag_ros.pipeline.fleet import Failure, spread_out
 from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.report import predictions
 from wm_diag_ros.report.folder import Writer, check_file, write_folder
@@ -148,8 +148,6 @@ def audit(
     chosen = settings_for(flights, settings)
     by = (*chosen.regimes.by, *([by] if isinstance(by, str) else by))
     chosen = replace(chosen, regimes=Regimes(tuple(dict.fromkeys(by))))
-    if jobs and cluster is not None:
-        raise InputError('--cluster uses all the workers of the cluster. Leave out --jobs.')
     if not models and any(vars(chosen.inject).values()):
         raise InputError('Faults are injected into a model that is run here. Add --model.')
     auditor = Auditor(chosen, models, len(flights), keep_rows)
@@ -183,7 +181,9 @@ def _parts(
     short = [i for i, one in enumerate(flights) if one.duration < window]
     others = sorted(set(range(len(flights))) - set(short))
     each = replace(auditor, shortest=window if flights[1:] else 0)
-    with contextlib.closing(_run(each, [[flights[i]] for i in others], jobs, cluster)) as parts:
+    with contextlib.closing(
+        spread_out(each, [[flights[i]] for i in others], jobs, cluster)
+    ) as parts:
         for at, part in parts:
             if part:
                 yield others[at], flights[others[at]].name, part
@@ -191,22 +191,8 @@ def _parts(
                 short.append(others[at])
     if episodes := [flights[index] for index in sorted(short)]:
         name = f'{len(episodes)} episodes' if episodes[1:] else episodes[0].name
-        with contextlib.closing(_run(auditor, [episodes], jobs, cluster)) as parts:
+        with contextlib.closing(spread_out(auditor, [episodes], jobs, cluster)) as parts:
             yield from ((min(short), name, part) for _, part in parts if part)
-
-
-def _run(
-    auditor: Auditor, tasks: list[list[Flight]], jobs: int | None, cluster: str | None
-) -> Finished[Part | None]:
-    if cluster is not None and tasks:
-        from wm_diag_ros.pipeline.cluster import on_cluster
-
-        return on_cluster(auditor, tasks, cluster)
-    if jobs:
-        from wm_diag_ros.pipeline.workers import on_workers
-
-        return on_workers(auditor, tasks, jobs)
-    return ((index, attempt(auditor, task)) for index, task in enumerate(tasks))
 
 
 def _joined(reports: Sequence[Report]) -> Report:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wm_diag_ros.errors import InputError
+from wm_diag_ros.models.loading import name_of
 from wm_diag_ros.recordings.flight import Flight
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.given import Given, as_keys
@@ -71,8 +72,7 @@ def as_models(given: Any) -> dict[str, Any]:
     models: dict[str, Any] = {}
     for model in given if isinstance(given, list | tuple) else [given]:
         is_text = isinstance(model, str | Path)
-        name = str(model) if is_text else getattr(model, '__name__', type(model).__name__)
-        if name in models:
+        if (name := name_of(model)) in models:
             remedy = (
                 'Give each its own arguments, as in \'mine.py:Net(ckpt="a.pt")\''
                 if is_text

@@ -14,6 +14,7 @@ from wm_diag_ros.cli.options import (
     output_options,
     settings_options,
     sigterm_as_interrupt,
+    worker_options,
     working,
 )
 
@@ -30,10 +31,7 @@ from wm_diag_ros.cli.options import (
 )
 @click.option('--by', multiple=True, metavar='SIGNAL', help='Split the error by this signal too.')
 @click.option('--table', type=PATH, metavar='FILE', help='Write the ranking as .md, .tex or .csv.')
-@click.option(
-    '--jobs', type=click.IntRange(1), metavar='N', help='Audit so many recordings at once.'
-)
-@click.option('--cluster', metavar='ADDRESS', help='Audit on the workers of this Dask scheduler.')
+@worker_options
 @settings_options
 @output_options
 @fail_on_option

@@ -13,6 +13,7 @@ from wm_diag_ros.cli.calibrate import calibrate
 from wm_diag_ros.cli.compare import compare
 from wm_diag_ros.cli.demo import demo
 from wm_diag_ros.cli.fit import fit
+from wm_diag_ros.cli.fly import fly
 from wm_diag_ros.cli.identify import identify
 from wm_diag_ros.cli.info import info
 from wm_diag_ros.cli.latent import latent
@@ -28,6 +29,7 @@ from wm_diag_ros.version import VERSION
         audit,
         info,
         probe,
+        fly,
         identify,
         fit,
         selftest,

@@ -43,6 +43,16 @@ def output_options(command: Command) -> Command:
     return command
 
 
+def worker_options(command: Command) -> Command:
+    """Adds --jobs and --cluster."""
+    command = click.option(
+        '--cluster', metavar='ADDRESS', help='Work on the workers of this Dask scheduler.'
+    )(command)
+    return click.option(
+        '--jobs', type=click.IntRange(1), metavar='N', help='Work in so many processes.'
+    )(command)
+
+
 fail_on_option = click.option(
     '--fail-on',
     type=click.Choice(['warn', 'error']),

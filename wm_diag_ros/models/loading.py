@@ -29,7 +29,7 @@ _CALL = re.compile(r'([\w-]+|.+?:\w+)\s*(\(.*\))\s*', re.DOTALL)
 
 def load_model(given: Any, settings: Settings, name: str = '') -> Model:
     """`given` is the text of `--model`, a path, a class or an object."""
-    name = name or (str(given) if isinstance(given, str | Path) else type(given).__name__)
+    name = name or name_of(given)
     try:
         model: Any = _from_text(str(given), settings) if isinstance(given, str | Path) else given
         if isinstance(model, type):
@@ -44,6 +44,12 @@ def load_model(given: Any, settings: Settings, name: str = '') -> Model:
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load the model '{name}': {describe_failure(error)}") from error
     return cast(Model, model)
+
+
+def name_of(given: Any) -> str:
+    """A text is its own name, and an object has that of its class."""
+    is_text = isinstance(given, str | Path)
+    return str(given) if is_text else getattr(given, '__name__', type(given).__name__)
 
 
 def is_torch_module(model: Any) -> bool:

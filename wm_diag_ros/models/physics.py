@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from wm_diag_ros.core.commands import STANDARD_SPACES, ActionSpace
@@ -12,6 +15,7 @@ from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.obstacles import GROUND, away, distance, offsets, swept_distance, with_ground
 from wm_diag_ros.world.quadrotor import Body, fly
 
+_FAR_BELOW = GROUND[0] - [0, 0, 1e7, 0, 0, 0, 0]
 _LEVEL = np.array([0.0, 0, 0, 1])
 
 
@@ -24,6 +28,8 @@ def present_body(query: Query) -> Body:
 
 
 class Physics:
+    """Its `fly` may be replaced by another simulator's."""
+
     history = 1
 
     def __init__(self, settings: Settings, action_space: ActionSpace = 'velocity') -> None:
@@ -31,23 +37,16 @@ class Physics:
             raise ModelError(f'takes an action_space of: {", ".join(STANDARD_SPACES)}')
         self.dt = settings.model.dt
         self.action_space = action_space
+        self.fly: Callable[..., Body] = partial(fly, vehicle=settings.vehicle)
         self._vehicle = settings.vehicle
         self._max_range = settings.target.max_range
 
     def rollout(self, query: Query) -> Rollout:
         start, radius = present_body(query), self._vehicle.radius
-        path = fly(start, query.actions, self.action_space, self.dt, self._vehicle)
+        path = self.fly(start, query.actions, self.action_space, self.dt)
         solids = with_ground(query.obstacles)
         # An estimate that starts inside something, or below z = 0, shows that it is not there.
-        solids[length(offsets(start.position, solids)) < radius] = GROUND[0] - [
-            0,
-            0,
-            1e7,
-            0,
-            0,
-            0,
-            0,
-        ]
+        solids[length(offsets(start.position, solids)) < radius] = _FAR_BELOW
         hit = np.maximum.accumulate(
             swept_distance(start.position, path.position, solids) < radius, 1
         )

@@ -16,7 +16,7 @@ from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError, as_numpy, describe_failure
 from wm_diag_ros.models.interface import Signal
-from wm_diag_ros.models.loading import imported, parsed
+from wm_diag_ros.models.loading import imported, name_of, parsed
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.world.quadrotor import Body
 from wm_diag_ros.world.rotorpy_simulator import RotorPy
@@ -30,7 +30,7 @@ class Simulation:
 
     def __init__(self, given: Any, settings: Settings) -> None:
         is_text = isinstance(given, str | Path)
-        self.name = str(given) if is_text else getattr(given, '__name__', type(given).__name__)
+        self.name = name_of(given)
         with self._guarded():
             made = _from_text(str(given), settings) if is_text else given
             self._own = (

@@ -31,7 +31,7 @@ def rollouts_from_states(model: Model, query: Query) -> Rollout:
     if not has_memory(model):
         rows = rows_a_call(signals, model.history)
         parts = (query[first : first + rows] for first in range(0, len(query), rows))
-        return _joined([checked_rollout(model, with_pixels(x, signals, draw=True)) for x in parts])
+        return joined([checked_rollout(model, with_pixels(x, signals, draw=True)) for x in parts])
     # Questions that differ only in their commands share one replay.
     pasts, answers = defaultdict(list), {}
     known = [getattr(query, name) for name in (*_PAST, 'target_position', 'obstacles', 'stamp')]
@@ -42,7 +42,7 @@ def rollouts_from_states(model: Model, query: Query) -> Rollout:
         for row in same:
             asked = replace(present, actions=query.actions[row : row + 1]).copy()
             answers[row] = checked_rollout(model, asked)
-    return _joined([answers[row] for row in range(len(query))])
+    return joined([answers[row] for row in range(len(query))])
 
 
 def rollouts_from_belief(model: Model, present: Query, actions: Floats, solids: Floats) -> Rollout:
@@ -50,7 +50,7 @@ def rollouts_from_belief(model: Model, present: Query, actions: Floats, solids: 
     rows = 1 if has_memory(model) else rows_a_call(signals_of(model), model.history)
     query = replace(present[np.zeros(len(actions), int)], actions=actions, obstacles=solids)
     parts = (query[first : first + rows] for first in range(0, len(query), rows))
-    return _joined([checked_rollout(model, with_pixels(x, signals_of(model))) for x in parts])
+    return joined([checked_rollout(model, with_pixels(x, signals_of(model))) for x in parts])
 
 
 def _replayed(model: Any, query: Query) -> Query:
@@ -78,6 +78,9 @@ def _window(query: Query, rows: slice, ago: float) -> Query:
     )
 
 
-def _joined(parts: list[Rollout]) -> Rollout:
+def joined(parts: list[Rollout]) -> Rollout:
+    """The rows of all of them."""
+    if len(parts) == 1:
+        return parts[0]
     names = [name for name in vars(parts[0]) if all(vars(one)[name] is not None for one in parts)]
     return Rollout(**{name: np.concatenate([vars(one)[name] for one in parts]) for name in names})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from wm_diag_ros.errors import InputError
@@ -32,4 +32,21 @@ def attempt(task: Task[Result], item: Any) -> Result | Failure:
     except MemoryError:
         return Failure('There is not enough memory for it. Lower --jobs.')
     except Exception as error:
-        return Failure(f'The audit raised {describe_failure(error)}.')
+        return Failure(f'It raised {describe_failure(error)}.')
+
+
+def spread_out(
+    task: Task[Result], items: Sequence[Any], jobs: int | None, cluster: str | None
+) -> Finished[Result]:
+    """Does the task for each item: on a cluster, in worker processes, or else here."""
+    if jobs and cluster is not None:
+        raise InputError('--cluster uses all the workers of the cluster. Leave out --jobs.')
+    if cluster is not None and items:
+        from wm_diag_ros.pipeline.cluster import on_cluster
+
+        return on_cluster(task, items, cluster)
+    if jobs:
+        from wm_diag_ros.pipeline.workers import on_workers
+
+        return on_workers(task, items, jobs)
+    return ((index, attempt(task, item)) for index, item in enumerate(items))

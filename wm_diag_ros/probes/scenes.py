@@ -14,7 +14,7 @@ from wm_diag_ros.core.target import Sighting
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.models.physics import present_body
 from wm_diag_ros.probes.probe import Asking, NotApplicableError, Setup, Subject, spread
-from wm_diag_ros.world.quadrotor import LONGEST_STEP, Body, fly, follow
+from wm_diag_ros.world.quadrotor import Body, commands_for, fly
 
 FORWARD: Floats = np.array([1.0, 0, 0])
 _WALL = 0.4, 40.0, 40.0
@@ -136,26 +136,19 @@ def steady(setup: Setup, position: Floats, velocity: Floats, yaw: Floats) -> Que
 
 def commanded(setup: Setup, query: Query, velocity: Floats) -> Query:
     """With the commands, in the model's action space, that ask for this velocity."""
-    subject, vehicle, body = setup.subject, setup.settings.vehicle, present_body(query)
-    wanted, actions = np.pad(velocity, ((0, 0), (0, 1))), []
-    if subject.action_space == 'velocity':
-        actions = [wanted] * subject.steps
-    elif subject.action_space == 'custom' and (simulator := setup.simulator):
-        simulator.reset(body, 'custom', subject.dt)
+    subject, body, space = setup.subject, present_body(query), setup.subject.action_space
+    if subject.takes_known_commands:
+        wanted = np.pad(velocity, ((0, 0), (0, 1)))[:, None].repeat(subject.steps, axis=1)
+        actions = commands_for(body, wanted, space, subject.dt, setup.settings.vehicle)
+        return replace(query, actions=actions)
+    if space == 'custom' and (simulator := setup.simulator):
+        simulator.reset(body, space, subject.dt)
+        steered = []
         for _ in range(subject.steps):
-            actions.append(simulator.steer(velocity))
-            simulator.step(actions[-1])
-    elif subject.takes_known_commands:
-        yaw, parts = yaw_of(body.attitude), int(np.ceil(subject.dt / LONGEST_STEP - 1e-9))
-        fine = wanted[:, None].repeat(subject.steps * parts - 1, axis=1)
-        later = fly(body, fine, 'velocity', subject.dt / parts, vehicle) if fine.size else None
-        for step in range(subject.steps * parts):
-            now = Body(*(array[:, step - 1] for array in later)) if step and later else body
-            setpoint = np.column_stack([now.position + velocity / vehicle.position_gain, yaw])
-            is_position = subject.action_space == 'position'
-            actions.append(setpoint if is_position else follow(now, wanted, 'velocity', vehicle))
-        actions = list(np.reshape(actions, (subject.steps, parts, -1, 4)).mean(axis=1))
-    return replace(query, actions=np.stack(actions, axis=1)) if actions else query
+            steered.append(simulator.steer(velocity))
+            simulator.step(steered[-1])
+        return replace(query, actions=np.stack(steered, axis=1))
+    return query
 
 
 def simulated(setup: Setup, query: Query, start: Body | None = None) -> Body:

@@ -74,7 +74,9 @@ def fault_matrix(progress: Callable[[int, int], None] | None = None) -> list[Mat
         result, probed = assess(engine, [])[fault].result, probe(fault, model, settings)
         found = result.metrics
         seen = {key: found[key].level != 'ok' for key in found}
-        seen |= {name: probed.outcomes[name].level != 'ok' for name in PROBES}
+        seen |= dict.fromkeys(PROBES, False) | {
+            k: x.level != 'ok' for k, x in probed.outcomes.items()
+        }
         names = [finding.fault for finding in (*result.findings, *probed.findings)]
         matches = (
             expected in names and any(seen.values())

@@ -49,15 +49,26 @@ def swept_distance(start: Floats, path: Floats, solids: Floats) -> Floats:
 
     `solids` is (batch, N, 7).
     """
-    before = np.concatenate([start[:, None], path[:, :-1]], axis=1)
-    nearest = np.full(path.shape[:2], np.inf)
-    for box in solids.transpose(1, 0, 2)[:, :, None]:
-        a, b = (turned(point - box[..., :3], -box[..., 6]) for point in (before, path))
-        half = box[..., 3:6] / 2
-        # Where the step crosses the box's middle plane along its thinnest axis.
-        thin = half.argmin(axis=-1)[..., None]
-        from_a, from_b = (np.take_along_axis(point, thin, -1) for point in (a, b))
-        share = from_a / np.where(from_a * from_b < 0, from_a - from_b, np.inf)
-        for point in (b, np.where(share > 0, a + (b - a) * share, b)):
-            nearest = np.minimum(nearest, length(point - np.clip(point, -half, half)))
-    return nearest
+    x, y, z = np.concatenate([start[:, None], path], axis=1).transpose(2, 0, 1).copy()
+    nearest: Floats = np.full(path.shape[:2], np.inf)
+    for box in solids.transpose(1, 2, 0)[..., None]:
+        east, north, cos, sin = x - box[0], y - box[1], np.cos(box[6]), np.sin(box[6])
+        local = np.array([cos * east + sin * north, cos * north - sin * east, z - box[2]])
+        half = box[3:6] / 2
+        squared = _squared_gap(local[..., 1:], half)
+        # Where a step crosses the box's middle plane along its thinnest axis.
+        across = local[half[..., 0].argmin(axis=0), np.arange(len(path))]
+        rows, steps = np.nonzero(across[:, :-1] * across[:, 1:] < 0)
+        if len(rows):
+            a, b, before = local[:, rows, steps], local[:, rows, steps + 1], across[rows, steps]
+            crossing = a + (b - a) * before / (before - across[rows, steps + 1])
+            there = _squared_gap(crossing, half[:, rows, 0])
+            squared[rows, steps] = np.minimum(squared[rows, steps], there)
+        np.minimum(nearest, squared, out=nearest)
+    return np.sqrt(nearest)
+
+
+def _squared_gap(local: Floats, half: Floats) -> Floats:
+    outside = np.maximum(np.abs(local) - half, 0)
+    squared: Floats = np.einsum('i...,i...->...', outside, outside)
+    return squared

@@ -15,7 +15,7 @@ import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.commands import ActionSpace
-from wm_diag_ros.core.frames import from_rotation_vector
+from wm_diag_ros.core.frames import from_rotation_vector, wrapped, yaw_of
 from wm_diag_ros.settings.schema import Vehicle
 
 GRAVITY = 9.81
@@ -74,6 +74,29 @@ def fly(
 def follow(body: Body, command: Floats, space: ActionSpace, vehicle: Vehicle) -> Floats:
     """(batch, 4): the thrust and rates that the autopilot makes of these commands."""
     return np.array(_follow(np.column_stack(body).T, command.T, space, vehicle, np)).T
+
+
+def commands_for(
+    body: Body, wanted: Floats, space: ActionSpace, dt: float, vehicle: Vehicle
+) -> Floats:
+    """The commands of this action space that ask for (batch, steps, 4) velocities and yaw rates."""
+    if space == 'velocity':
+        return wanted
+    parts = math.ceil(dt / LONGEST_STEP - 1e-9)
+    fine = wanted.repeat(parts, axis=1)
+    later = fly(body, fine, 'velocity', dt / parts, vehicle)
+    now = Body(*(np.hstack([a[:, None], b[:, :-1]]) for a, b in zip(body, later, strict=True)))
+    if space == 'position':
+        place = now.position + fine[..., :3] / vehicle.position_gain
+        heading = np.unwrap(yaw_of(now.attitude)) + fine[..., 3] / vehicle.heading_gain
+        commands = np.dstack([place, heading])
+    else:
+        rows = Body(*(one.reshape(-1, one.shape[2]) for one in now))
+        commands = follow(rows, fine.reshape(-1, 4), 'velocity', vehicle)
+    mean: Floats = commands.reshape(len(wanted), -1, parts, 4).mean(axis=2)
+    if space == 'position':
+        mean[..., 3] = wrapped(mean[..., 3])
+    return mean
 
 
 def _advance(

@@ -58,10 +58,13 @@ class RotorPy:
             'rotor_speeds': np.sqrt(weight / 4 / params['k_eta']).repeat(4, axis=1),
         }
         self._state = {name: self._tensor(array) for name, array in arrays.items()}
-        if self._drones is None or self._drones.num_drones != len(self._rows):
-            batch = BatchedMultirotorParams([params] * len(self._rows), len(self._rows), cpu)
-            self._drones = BatchedMultirotor(batch, len(self._rows), self._state, cpu)
-            self._drones.integrator = 'rk4'
+        # Its own way to a batch loops over the vehicles in Python, and ours are all alike.
+        batch = BatchedMultirotorParams([params] * 2, 2, cpu)
+        for name, value in vars(batch).items():
+            if torch.is_tensor(value):
+                setattr(batch, name, value[:1].expand(len(self._rows), *value.shape[1:]))
+        batch.num_drones = len(self._rows)
+        self._drones = BatchedMultirotor(batch, len(self._rows), self._state, cpu, integrator='rk4')
         self._drones.params.mass = self._tensor(weight / GRAVITY)
         self._drones.params.weight = self._tensor(weight * [0, 0, -1])
         self._scene = scene
@@ -88,7 +91,7 @@ class RotorPy:
         newtons /= self._vehicle.hover_thrust
         control = {'cmd_thrust': self._tensor(newtons), 'cmd_w': self._tensor(rates[:, 1:])}
         self._drones.control_abstraction = 'cmd_ctbr'
-        everyone = list(range(len(self._rows)))
+        everyone = np.arange(len(self._rows))
         speeds: Floats = self._drones.get_cmd_motor_speeds(self._state, control, everyone).numpy()
         return speeds[: self._count].clip(0)
 

@@ -1,0 +1,1 @@
+"""The closed loop: can a planner fly with this model?"""
