@@ -35,6 +35,12 @@ def test_both_pass_the_audit_and_one_the_wall_in_made_up_scenes_and_on_a_bag(mod
             assert (wall['level'], wall['judged_by']) == (level, source)
 
 
+def test_only_the_one_that_passes_the_wall_probe_flies_the_course(models):
+    result = wm.fly(models, tasks='course', episodes=4)
+    assert [one.tasks['course'].rate > 0.5 for one in result.models.values()] == [False, True]
+    assert wm.audit(result.flight('crashes'), models['crashes']).report.flight.episodes
+
+
 def test_live_the_wall_is_drawn_into_the_simulators_frames(models):
     from support.graph import new_graph
 

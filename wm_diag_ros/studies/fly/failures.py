@@ -50,7 +50,7 @@ class Failure:
     code: str
     time: float
     cause: str
-    """`model` if the simulator would have chosen a clearly better plan; else `plan`."""
+    """`model` if a wrong prediction led to it; `plan` if the simulator would do no better."""
     warning: float
     """For how long before the end the model had said that the plan in force would fail."""
     parted: Parting | None
@@ -91,14 +91,15 @@ def explain(flown: Flown, judge: Planner, settings: Settings, count: int) -> lis
             for case in range(index * len(_BEFORE_S), (index + 1) * len(_BEFORE_S))
         )
         parted = next(filter(None, partings), None)
-        lost_sight = parted and parted.what == 'target' and record.outcome[row] == 'target_lost'
+        # Near its goal every plan costs little, and an error that keeps it away is cause enough.
+        kept_away = parted and record.outcome[row] not in ('collision', 'fall')
         failure = Failure(
             task=record.episodes.task,
             perturbed=bool(record.episodes.perturbed[row]),
             episode=row % count,
             code=record.outcome[row],
             time=round(dt * int(record.end[row]), 6),
-            cause='model' if misled[index].any() or lost_sight else 'plan',
+            cause='model' if misled[index].any() or kept_away else 'plan',
             warning=_warning(flown, row),
             parted=parted,
         )
@@ -162,7 +163,7 @@ def _in_words(failure: Failure) -> str:
         )
         sentences.append(f'The model {foresaw}.')
     sentences.append(
-        'The model misled the planner, which had better plans.'
+        'The model misled the planner.'
         if failure.cause == 'model'
         else 'The simulator would have chosen no better from the same plans.'
     )

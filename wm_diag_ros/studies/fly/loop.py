@@ -102,6 +102,14 @@ class _Pilot:
             ]
         )
 
+    def time_a_plan(self, plans: Floats) -> float:
+        """For the first episode alone. A batch of vehicles would flatter the model."""
+        times = []
+        for _ in range(3):
+            self.weigh(np.array([0]), 0, plans)
+            times.append(self.seconds)
+        return min(times)
+
     def _ask(self, query: Query) -> Rollout:
         began, calls = time.perf_counter(), [(self.model, query.copy())]
         if has_memory(self.model):
@@ -165,6 +173,8 @@ def fly_episodes(
                 best = np.where(broken, np.inf, weighed.cost).argmin(axis=1)
                 chosen = weighed[np.arange(len(rows))[:, None], best[:, None]]
                 plans[rows] = chosen.plans[:, 0]
+            if not step:
+                result.plan_seconds, result.lead = pilot.time_a_plan(weighed.plans[:1]), pilot.lead
             result.plans.append(Plan(step, rows, weighed.plans, chosen))
             aim = aim_of(record.query(everyone, step, 1, 4, rng), flown.goal)
             actions = pilot.planner.commands(state, plans, aim, period)
@@ -174,11 +184,4 @@ def fly_episodes(
         for name, ends in outcomes(flown, path, model.dt, settings.vehicle.radius):
             ends &= record.outcome == ''
             record.outcome[ends], record.end[ends] = name, step + 1
-
-    # In flight there is one vehicle, and a batch of them would flatter the model.
-    last, times = result.plans[-1], []
-    for _ in range(3):
-        pilot.weigh(last.rows[:1], last.step, last.candidates[:1])
-        times.append(pilot.seconds)
-    result.lead, result.plan_seconds = pilot.lead, min(times)
     return result
