@@ -4,7 +4,7 @@
     wm-diag probe --model 'examples/depth_model.py:DepthModel("FOLDER/safe.pt")'
     wm-diag probe --model 'examples/depth_model.py:DepthModel("FOLDER/crashes.pt")'
 
-Both predict ordinary flight equally well. Only the wall probe tells them apart.
+Both predict ordinary flight equally well. Only the probes tell them apart.
 """
 
 import sys

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from launch.actions import ExecuteProcess
+from launch.actions import ExecuteProcess, Shutdown, TimerAction
 
 from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, is_on, monitor_and_model
 from wm_diag_ros.nodes.replay import plan_replay
@@ -17,7 +17,10 @@ def nodes(given):
     command += ['--delay', '2', *['--loop'] * is_on(given, 'loop')]
     return [
         *monitor_and_model(given, replay.settings),
-        ExecuteProcess(cmd=command, output='screen'),
+        # At the end the monitor gets a moment to catch up, and then prints its summary.
+        ExecuteProcess(
+            cmd=command, output='screen', on_exit=[TimerAction(period=0.7, actions=[Shutdown()])]
+        ),
     ]
 
 

@@ -9,6 +9,7 @@ std_msgs/Header header          # stamp: that of the newest state
 string model
 uint8 conditioning              # as in Prediction
 uint8 level
+string standby                  # with STALE: why nothing is scored though all is well, as when parked
 
 float64 trust                   # seconds ahead for which 95% of its positions are within tolerance
 float64 trust_baseline

@@ -3,6 +3,10 @@
 string name
 uint8 level                     # as in Metrics
 string summary                  # its problems in words, the worst first
+string standby                  # as in Metrics
+float64 trust                   # as in Metrics
+float64 trust_baseline
+float64 skill
 Finding[] findings              # the largest first
 Reading[] readings
 

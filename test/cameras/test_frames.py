@@ -208,3 +208,11 @@ def test_the_rendered_depth_of_known_scenes():
 def test_a_wrong_declaration_is_refused():
     with pytest.raises(wm.InputError, match='radians'):
         Depth(width=8, height=8, fov=87)
+
+
+@pytest.mark.parametrize(('value', 'words'), [(2500.0, 'like millimetres'), (3, 'like metres')])
+def test_depth_in_the_wrong_unit_is_refused(value, words):
+    t, signals = np.arange(100) / 50, {'eye': np.full((100, 1, 2), value)}
+    flight = wm.Flight.from_arrays(t=t, position=np.c_[t, t, t], signals=signals)
+    with pytest.raises(wm.InputError, match=words):
+        wm.audit(flight, Looking(eye=DEPTH))

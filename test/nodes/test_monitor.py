@@ -3,7 +3,6 @@ import os
 import signal
 import time
 
-import numpy as np
 import pytest
 from pytest import approx
 
@@ -13,12 +12,11 @@ from support.ros import running
 
 # isort: split
 from geometry_msgs.msg import Twist
-from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 
-from wm_diag_ros.msg import Metrics, Prediction, Reacquisition
+from support.flying import NASTY, Flying
+from wm_diag_ros.msg import Metrics, Reacquisition
 
-NASTY = '=1+1</script><b>'
 SCENE = {'target.topic': 'sim/target', 'target.truth_topic': 'sim/target_truth', 'window': 2}
 
 
@@ -26,33 +24,6 @@ SCENE = {'target.topic': 'sim/target', 'target.truth_topic': 'sim/target_truth',
 def graph():
     with new_graph() as made:
         yield made
-
-
-class Flying:
-    """Publishes the known flight, and an oracle's predictions, as time passes."""
-
-    def __init__(self, graph):
-        self.odometry = graph.node.create_publisher(Odometry, 'odom', 100)
-        self.predictions = graph.node.create_publisher(Prediction, 'prediction', 100)
-        self.changes = {}
-        self.clock_offset = 0
-        self.predicting = True
-        self.seek(0)
-
-    def seek(self, step):
-        self._began, self.step = time.monotonic() - step / 50, step
-
-    def __call__(self):
-        while self.step < (time.monotonic() - self._began) * 50:
-            stamp, self.step = flights.START + self.step * 20_000_000, self.step + 1
-            topic = messages.odometry(np.array([stamp]))
-            self.odometry.publish(messages.encode(topic.kind, topic.values[0]))
-            if self.predicting:
-                header = messages.header(stamp + self.clock_offset)
-                values = messages.prediction(
-                    stamp, header=header, **{'model': NASTY, **self.changes}
-                )
-                self.predictions.publish(messages.encode('wm_diag_ros/msg/Prediction', values))
 
 
 def test_the_monitor_says_what_is_wrong_and_lives_on(graph):

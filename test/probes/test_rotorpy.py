@@ -43,3 +43,18 @@ def test_motor_commands_are_judged_by_a_recording():
     flight = wm.Flight.from_arrays(**motor_flight('px4_sihsim_quadx', 6))
     model, keys = Stock('px4_sihsim_quadx', 'custom'), {'probe.only': 'wall,action,velocity'}
     assert list(verdicts(wm.probe(model, flight, keys)).values()) == [('ok', 'recording')] * 3
+
+
+@pytest.mark.parametrize('simulator', [None, 'rotorpy'])
+def test_motors_in_the_wrong_order_are_named(simulator):
+    flight = None if simulator else wm.Flight.from_arrays(**motor_flight('hummingbird', 6))
+    model = Stock('hummingbird', 'custom', (3, 2, 1, 0))
+    found = wm.probe(model, flight, {'probe.only': 'action'}, simulator=simulator).to_dict()
+    assert (found['level'], found['findings'][0]['evidence'][-10:]) == ('error', '4, 3, 2, 1')
+
+
+@pytest.mark.parametrize('space', ['velocity', 'body_rate'])
+def test_our_autopilot_in_rotorpy_is_not_held_against_its_own(space):
+    model, keys = Stock('px4_sihsim_quadx', space), {'probe.only': 'action'}
+    result = wm.probe(model, None, keys, simulator='rotorpy("px4_sihsim_quadx")')
+    assert 'action' in verdicts(result)

@@ -34,7 +34,7 @@ class Graph:
     """In a namespace of its own, so that what is left of an earlier test is not found."""
 
     def __init__(self, stack, namespace=None):
-        self._stack = stack
+        self._stack, self.at_exit = stack, stack.callback
         self.namespace = namespace or f'/test_{os.getpid()}_{next(_numbers)}'
         context = rclpy.Context()
         context.init()

@@ -55,7 +55,10 @@ ament_package()
 def px4_msgs_env() -> dict[str, str]:
     """The release that made the recording, with the types in MESSAGES."""
     definitions = _recorded_definitions()
-    return _environment(_build({name: definitions[name] for name in MESSAGES}))
+    local = {
+        'VehicleLocalPosition': (LAYOUTS / 'px4_msgs/VehicleLocalPosition.1.16.msg').read_text()
+    }
+    return _environment(_build({name: definitions[name] for name in MESSAGES} | local))
 
 
 def other_release_env() -> dict[str, str]:

@@ -72,7 +72,7 @@ class Consistency:
         stamp = tracks.state.stamp[max(first - 1, 0) : end]
         times, self._done = stamp[1:][np.diff((stamp - tracks.start) // _EVERY) > 0], until
         since = times + _AROUND[0]
-        whole = np.minimum(tracks.state.reach(since), tracks.airborne_until(since))
+        whole = np.minimum(tracks.state.reach(since), tracks.scorable_until(since))
         times = times[whole >= times + _AROUND[-1]]
         if not len(times):
             return

@@ -52,6 +52,7 @@ SIGNALS = {
         ),
         Signal('state_velocity', 'state.velocity_topic', 'state.frame', patience=5.0),
         Signal('landed', 'state.landed_topic', patience=5.0, for_models=False),
+        Signal('validity', 'state.validity_topic', patience=5.0, for_models=False),
         Signal('target', 'target.topic', 'target.axes'),
         Signal('target_truth', 'target.truth_topic', 'target.axes', patience=3.0, for_models=False),
         Signal('command', 'command.topic'),

@@ -23,7 +23,7 @@ class Switch:
         self._newest = int(stamp[-1])
         if is_first and stamp[0] <= start + FIRST_WORD:
             stamp[0] = -NEVER
-        was_on = np.concatenate([[len(self._changes) % 2 == 0], on[:-1]])
+        was_on = np.concatenate([[self.is_on], on[:-1]])
         self._changes = np.concatenate([self._changes, stamp[on != was_on]])
 
     def on_until(self, times: Ints) -> Ints:
@@ -31,6 +31,21 @@ class Switch:
         passed = self._changes.searchsorted(times, 'right')
         off = np.append(self._changes, NEVER)[passed]
         return np.where(passed % 2 == 0, off - 1, -NEVER)
+
+    @property
+    def is_on(self) -> bool:
+        """As of the latest signal."""
+        return len(self._changes) % 2 == 0
+
+    @property
+    def came_on(self) -> int:
+        """When it last did; `-NEVER` if it has been on from the start."""
+        return int(self._changes[1::2].max(initial=-NEVER))
+
+    def seconds_off_while(self, other: Switch, start: int, end: int) -> float:
+        """For how long it was off while the other was on."""
+        edges = np.clip(np.append(self._changes, NEVER), start, end).tolist()
+        return sum(other.seconds_on(a, b) for a, b in zip(edges[::2], edges[1::2], strict=False))
 
     def seconds_on(self, start: int, end: int) -> float:
         edges = np.clip([start, *self._changes, end], start, end)

@@ -17,6 +17,7 @@ from wm_diag_ros.core.commands import ActionSpace, CommandTrack
 from wm_diag_ros.core.consistency import Consistency
 from wm_diag_ros.core.frames import rotate
 from wm_diag_ros.core.inputs import POSITION, Inputs, Series
+from wm_diag_ros.core.modes import MODES
 from wm_diag_ros.core.signals import STANDARD, HeldTrack
 from wm_diag_ros.core.switch import FIRST_WORD, Switch
 from wm_diag_ros.core.table import join
@@ -49,6 +50,8 @@ class InputLog:
     occlusions: int = 0
     targets_lost: int = 0
     landed_known: bool = False
+    seconds_invalid: float = 0.0
+    """Flown without a valid position, in the runs of the clock that have ended."""
     episodes: list[tuple[int, str]] = field(default_factory=list)
     """The flight time at which each begins, and its label."""
     empty_episodes: list[str] = field(default_factory=list)
@@ -92,6 +95,10 @@ class Tracks:
         self.velocity = HeldTrack(3)
         """From `state.velocity_topic`."""
         self.airborne = Switch()
+        self.valid = Switch()
+        """Whether the estimator vouches for its position."""
+        self.mode = ''
+        """The latest of `MODES`, if any is known."""
         self.commands = CommandTrack(settings.command)
         self.target = ObservedTarget(settings.target)
         self.target_truth = PointTrack() if settings.target.truth_topic else self.target
@@ -142,10 +149,30 @@ class Tracks:
     def target_hidden(self) -> bool:
         return len(self.target) > 0 and self.head - self.target.newest > self.target.longest_pause
 
+    @property
+    def is_flying(self) -> bool:
+        """Or on the ground, if that is scored too."""
+        return self.airborne.is_on or self.settings.state.score_on_ground
+
+    def why_idle(self) -> str:
+        """The reason, if the vehicle is doing nothing that a model can be expected to predict."""
+        if not self.is_flying:
+            ready = 'and ready' if self.valid.is_on else 'with no valid position yet'
+            return f'Parked, {ready}: nothing is scored on the ground'
+        if self.mode not in ('', 'offboard'):
+            return f'Standing by: the autopilot is not in offboard mode, but {self.mode}'
+        return ''
+
     def airborne_until(self, times: Ints) -> Ints:
+        """The end of the flight that each time lies in; `-NEVER` on the ground."""
         if self.settings.state.score_on_ground:
             return np.full(times.shape, NEVER)
         return self.airborne.on_until(times)
+
+    def scorable_until(self, times: Ints) -> Ints:
+        """The same, but also only while the estimate is valid."""
+        until: Ints = np.minimum(self.airborne_until(times), self.valid.on_until(times))
+        return until
 
     def extend(self, series: Mapping[str, Series]) -> None:
         for stream, samples in series.items():
@@ -159,6 +186,9 @@ class Tracks:
             self.log.landed_known = True
         if mode := series.get('mode'):
             self.commands.obeyed.extend(self._placed(mode), mode.values[:, 0] > 0, self.start)
+            self.mode = MODES[int(mode.values[-1, -1])]
+        if valid := series.get('validity'):
+            self.valid.extend(self._placed(valid), valid.values[:, 0] > 0, self.start)
         if not self.started:
             return
         moving = series.get('state_velocity')
@@ -213,6 +243,9 @@ class Tracks:
         """Nothing more will come."""
         self.ended = True
         self.log.targets_lost += self.target_hidden
+        self.log.seconds_invalid += self.valid.seconds_off_while(
+            self.airborne, self.start, self.head
+        )
 
     def _extend_state(self, state: Series) -> None:
         if not self.started:

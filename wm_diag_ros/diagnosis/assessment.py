@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from wm_diag_ros.core.arrays import NEVER, SECOND
 from wm_diag_ros.diagnosis import regimes
 from wm_diag_ros.diagnosis.alarms import AlarmLog, badness, checks
 from wm_diag_ros.diagnosis.attribution import Attribution
-from wm_diag_ros.diagnosis.findings import Kind, fitted_to
+from wm_diag_ros.diagnosis.findings import Finding, Kind, fitted_to
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
 from wm_diag_ros.diagnosis.issues import SEVERITY, Issue, worst
 from wm_diag_ros.diagnosis.onset import attribute_from_onset
@@ -180,16 +180,21 @@ def name_faults(evidence: Evidence) -> Attribution:
     """The known faults in the model's errors, the largest first."""
     residuals = evidence.residuals.all()
     parts = attribute_from_onset(residuals), attribute_forgetting(evidence.reacquisitions)
-    kind = Kind(run_here=not evidence.source.topic, draws=bool(residuals and residuals.samples > 1))
-    findings = [fitted_to(one, kind) for part in parts for one in part.findings]
-    findings.sort(key=lambda finding: -(finding.share or 0))
+    findings = fitted_findings(evidence, (one for part in parts for one in part.findings))
     return Attribution(findings, [text for part in parts for text in part.cannot_tell])
 
 
-def named(found: Sequence[Evidence]) -> dict[str, Evidence]:
-    """The first of a name keeps it. The others add whatever sets them apart."""
-    by_name: dict[str, Evidence] = {}
-    for evidence in found:
+def fitted_findings(evidence: Evidence, findings: Iterable[Finding]) -> list[Finding]:
+    """The largest first, with the advice for this kind of model."""
+    kind = Kind(run_here=not evidence.source.topic, draws=evidence.residuals.has_samples)
+    return sorted((fitted_to(one, kind) for one in findings), key=lambda one: -(one.share or 0))
+
+
+def named(found: Sequence[Evidence], earlier: Mapping[str, Evidence] = {}) -> dict[str, Evidence]:
+    """The first of a name keeps it, as do the `earlier` ones. Others add what sets them apart."""
+    had = {(_marks(one), one.source.model): name for name, one in earlier.items()}
+    by_name = {had[key]: x for x in found if (key := (_marks(x), x.source.model)) in had}
+    for evidence in (one for one in found if (_marks(one), one.source.model) not in had):
         name = evidence.source.model
         if first := by_name.get(name):
             marks = zip(_marks(first), _marks(evidence), strict=True)

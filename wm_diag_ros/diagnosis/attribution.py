@@ -48,7 +48,7 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     steps = residual.shape[1]
     undoing = _Undoing(rollouts, variance, steps)
 
-    names, cannot_tell = list(TERMS), []
+    names, cannot_tell = [name for name in TERMS if name != 'drag'], []
     if dot(rollouts.start_velocity, rollouts.start_velocity).mean() < _MOVING**2:
         names = [name for name in names if name not in ('scale', 'time_offset')]
         cannot_tell.append(
@@ -57,6 +57,11 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)
     terms = fit(rollouts, residual, block, names)
     at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
+    if 'scale' in names:
+        dragged = fit(rollouts, residual, block, [x.replace('scale', 'drag') for x in names])
+        at_most['drag'] = dragged['drag'].size + _ERRORS * dragged['drag'].error
+        if _fits_better(rollouts, dragged, terms):
+            terms, names = dragged, list(dragged)
     sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
     if 'scale' in sure and abs(1 + sure['scale'].value[0]) < 0.1:
         cannot_tell.append('Its predictions hardly move, while the vehicle does.')
@@ -80,6 +85,7 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
         return Attribution([_shared(Finding.of('frame', frame.text), frame.share), *after], [])
 
     findings = [where.with_share(_finding(name, one), kept) for name, one in kept.items()]
+    findings = [_as_wind(one, rollouts) or one for one in findings]
     size = variance**0.5 * MEAN_LENGTH_OF_UNIT_NOISE
     if undoing.jitter > max(_SHARE * undoing.last, _METRES**2):
         finding = Finding.of(
@@ -88,6 +94,36 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
         findings.append(_shared(finding, undoing.jitter / undoing.last))
     findings.sort(key=lambda one: -(one.share or 0))
     return Attribution(findings, cannot_tell, {**at_most, 'jitter': size})
+
+
+def _fits_better(rollouts: Residuals, one: Mapping[str, Term], other: Mapping[str, Term]) -> bool:
+    """Clearly, over the whole rollout. At the horizon alone, drag and a scale are the same."""
+    steps = rollouts.lead.shape[1]
+    ratios = [
+        _Undoing(rollouts, 0, step).left(one)[1] / _Undoing(rollouts, 0, step).left(other)[1]
+        for step in (max(steps // 4, 2), steps // 2, steps)
+    ]
+    return bool(np.mean(ratios) < 0.95 and max(ratios) < 1.05)
+
+
+def _as_wind(finding: Finding, rollouts: Residuals) -> Finding | None:
+    """A vehicle leans into a wind and stays put. A model that knows none believes the lean."""
+    if finding.fault != 'acceleration_bias' or not finding.axis or abs(finding.axis[2]) > 0.3:
+        return None
+    axis, size = np.array(finding.axis), finding.size or 0.0
+    # The part of the lean along the bias that neither acceleration nor speed explains.
+    speeding = 2 * (rollouts.truth - rollouts.baseline)[:, -1] / rollouts.lead[:, -1:] ** 2
+    lean = (9.81 * rollouts.up / rollouts.up[:, 2:] - speeding) @ axis
+    speed = rollouts.start_velocity @ axis
+    if np.isnan(lean).any() or (speed.std() < _MOVING and abs(speed.mean()) > _MOVING):
+        return None
+    steady = np.polyfit(speed, lean, 1)[1] if speed.std() >= _MOVING else lean.mean()
+    if not 0.7 * size < steady:
+        return None
+    text = f'the vehicle leans into a wind from the {_direction(axis)}, so {finding.evidence}'
+    return replace(
+        Finding.of('wind', text, size, finding.unit), axis=finding.axis, share=finding.share
+    )
 
 
 class _Undoing:
@@ -144,6 +180,10 @@ def _finding(name: str, term: Term) -> Finding:
     if name == 'scale':
         text = f'it moves {1 + value:.2f} times as far as the vehicle'
         finding = Finding.of(name, text, 1 + value, 'ratio')
+    elif name == 'drag':
+        kind = 'too little' if value > 0 else 'too much'
+        text = f'it has {kind} drag, by {size:.2g} m/s^2 for each m/s of speed'
+        finding = Finding.of(name, text, value, '1/s')
     elif name == 'time_offset':
         text = f'it runs {1000 * size:.0f} ms {"ahead of" if value > 0 else "behind"} the vehicle'
         finding = Finding.of(name, text, value, 's')

@@ -20,7 +20,16 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     ),
     'acceleration_bias': (
         'dynamics',
-        'A force is wrong. Check mass, hover thrust and gravity, or let the model estimate wind.',
+        'A force is wrong. Check mass, hover thrust and gravity.',
+    ),
+    'drag': (
+        'dynamics',
+        'It keeps or loses speed wrongly. Add or refit a drag term, and train on fast flight.',
+    ),
+    'wind': (
+        'representation',
+        'Its state lacks the wind. Give it a history or a memory to infer that from, and train it '
+        'on windy flights.',
     ),
     'scale': (
         'dynamics',

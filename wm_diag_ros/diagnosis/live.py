@@ -8,22 +8,20 @@ from dataclasses import dataclass, field
 from wm_diag_ros.core.arrays import NEVER, SECOND, nanoseconds
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.diagnosis.alarms import AlarmLog, stride
-from wm_diag_ros.diagnosis.assessment import Assessed, check_rules_off, judge, name_faults, named
-from wm_diag_ros.diagnosis.findings import Finding
+from wm_diag_ros.diagnosis.assessment import Assessed, check_rules_off, judge, named
+from wm_diag_ros.diagnosis.naming import Namer
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.diagnosis.rules.coverage import Case, seconds_to_judge
 from wm_diag_ros.diagnosis.summary import add_verdict, summarise
 from wm_diag_ros.engine.engine import Engine
+from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.settings import Settings
-
-_BETWEEN_ANALYSES = SECOND
 
 
 @dataclass
 class _Memory:
     log: AlarmLog = field(default_factory=AlarmLog)
-    findings: list[Finding] = field(default_factory=list)
-    analysed_at: int = -NEVER
+    namer: Namer = field(default_factory=Namer)
 
 
 class LiveAssessment:
@@ -32,6 +30,7 @@ class LiveAssessment:
     def __init__(self, settings: Settings) -> None:
         self.engine = Engine(settings, live=True)
         self._models: dict[str, _Memory] = {}
+        self._found: dict[str, Evidence] = {}
         self._look = -NEVER
         check_rules_off(settings)
 
@@ -47,7 +46,8 @@ class LiveAssessment:
         # A window is complete once the truth has passed its end.
         known = min(tracks.time, max(tracks.truth.newest, tracks.head - SECOND) - tracks.origin) - 1
         look = known // stride(settings)
-        found, self._look = named(self.engine.evidence(whole=look != self._look)), look
+        found = self._found = named(self.engine.evidence(whole=look != self._look), self._found)
+        self._look = look
         self._models = {name: self._models.get(name) or _Memory() for name in found}
         assessed = {}
         for name, evidence in found.items():
@@ -57,14 +57,8 @@ class LiveAssessment:
             memory.log.advance(evidence, settings, period, known)
             issues = memory.log.raised(known)
             judged = memory.log.judged and result.seconds_scored >= seconds_to_judge(settings)
-            # Ten seconds of any model's residual can look like a fault, so one is only looked
-            # for once there is something to explain.
-            if not issues or any(one.spoils_models for one in problems):
-                memory.findings = []
-            elif tracks.time >= memory.analysed_at + _BETWEEN_ANALYSES:
-                memory.findings = name_faults(evidence).findings or memory.findings
-                memory.analysed_at = tracks.time
-            result.findings = memory.findings
+            raised = bool(issues) and not any(one.spoils_models for one in problems)
+            result.findings = memory.namer.findings(evidence, known, raised=raised, judged=judged)
             judge(Case(result, evidence, settings, True, judged, period, 0.0), issues, problems)
             for key, diagnostic in result.metrics.items():
                 diagnostic.bound = memory.log.bounds.get(key, diagnostic.bound)

@@ -50,7 +50,10 @@ def _was_absent(finding: Finding, earlier: Attribution) -> bool:
     if finding.size is None:
         return 'scale' in earlier.at_most
     size = abs(finding.size - (finding.fault == 'scale'))
-    return earlier.at_most.get(finding.fault, np.inf) < 0.75 * size
+    return (
+        earlier.at_most.get(finding.fault.replace('wind', 'acceleration_bias'), np.inf)
+        < 0.75 * size
+    )
 
 
 def _onset(rollouts: Residuals) -> int | None:

@@ -17,9 +17,13 @@ TERMS = {
     'acceleration_bias': slice(6, 9),
     'scale': slice(9, 10),
     'time_offset': slice(10, 11),
+    'drag': slice(11, 12),
 }
-"""The residual is c + d k + a t^2 / 2 + s (displacement) + tau (velocity), at step k and time t."""
-_COUNT = 11
+"""The residual is c + d k + a t^2 / 2 + s (displacement) + tau (velocity), at step k and time t.
+
+Drag adds g (starting velocity) t^2 / 2. It is too like a scale for both to be fitted at once.
+"""
+_COUNT = 12
 
 
 class Term(NamedTuple):
@@ -41,13 +45,13 @@ def fit(rollouts: Residuals, residual: Floats, block: Ints, names: list[str]) ->
     step = np.broadcast_to(np.arange(1.0, time.shape[1] + 1), time.shape)
     shapes = np.stack([np.ones_like(time), step, time**2 / 2], axis=1)
     moved = rollouts.truth - rollouts.start[:, None]
-    motion = moved, _velocity(rollouts, moved)
+    known = rollouts.start_velocity
+    motion = moved, _velocity(rollouts, moved), known[:, None] * shapes[:, 2, :, None]
     # What the model missed is in the true motion too, and would pass for a wrong scale. The
     # starting velocity was known beforehand, so it stands in as the instrument.
-    known = rollouts.start_velocity
     weight = 1 / np.maximum(dot(residual, residual).mean(axis=0), 1e-12)
     weighted = shapes * weight
-    instruments = np.stack([time, np.ones_like(time)], axis=1) * weight
+    instruments = np.stack([time, np.ones_like(time), time**2 / 2], axis=1) * weight
 
     system = np.zeros((len(time), _COUNT, _COUNT + 1))
     among_shapes = weighted @ shapes.transpose(0, 2, 1)
@@ -83,6 +87,7 @@ def undone(rollouts: Residuals, terms: Mapping[str, Term], step: int) -> Floats:
         'frame': 1,
         'drift': np.array([[1], [step]]),
         'acceleration_bias': time**2 / 2,
+        'drag': rollouts.start_velocity[:, None] * time**2 / 2,
     }
     if 'time_offset' in terms:
         earlier = np.stack([rollouts.start, rollouts.truth[:, step - 2]], axis=1)

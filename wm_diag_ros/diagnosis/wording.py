@@ -21,6 +21,7 @@ SENTENCES = {
     ),
     'sudden': 'for half a second it is {value:.3g} m, against {baseline:.3g} m for the baseline',
     'bias': 'its first step errs to one side, by {value:.3g} m',
+    'offset': 'by {lead:.2g} s ahead it errs to one side, by {value:.2g} m on average',
     'forgetting': 'its hidden target lags the real one, and is {value:.2g} m off when seen again',
     'trust': (
         'it stays within {tolerance:g} m for {value:g} s, and require.trust asks for {bound:g} s'
@@ -67,6 +68,15 @@ SENTENCES = {
     ),
     # The inputs
     'breaks': 'the state breaks {value} times in {seconds:.0f} s, mostly by: {kind}',
+    'hole': (
+        'the states of {value:.1f} s are missing: they were lost on the way, or this computer '
+        'stalled'
+    ),
+    'invalid_position': 'the estimator declares its position invalid, so nothing is scored',
+    'was_invalid': (
+        'for {value:.0f} s of the flight the estimator declared its position invalid. That part '
+        'is not scored'
+    ),
     'empty_episodes': 'no state has a valid position in {value} of the episodes: {listed}',
     'clocks': (
         "the clocks do not overlap: {value} of {all} {stream} stamps are far from the state's"
@@ -124,6 +134,7 @@ SENTENCES = {
 _REASONS = {
     'on_ground': 'the vehicle is on the ground (state.score_on_ground scores that too)',
     'break': 'the state breaks (a reset, gap or jump) before their first step',
+    'invalid': 'the estimator declares its position invalid',
     'no_truth': 'there is no state for their time',
     'no_command': (
         "no command of the model's action space is in force over their horizon: none was sent "
@@ -152,6 +163,7 @@ def all_codes() -> list[str]:
     """The codes that `rules.off` can name. Those that say "not judged" must not turn into `ok`."""
     shared, unjudged = ('limit', 'metric', 'curve', 'outliers'), ('spoiled', 'nothing_scored')
     named = [code for code in SENTENCES if code not in (*shared, *unjudged, 'too_short')]
+    named = [*(code for code in named if code != 'invalid_position'), 'rate']
     named += [f'{name}_outliers' for name in QUANTITIES]
     return [*METRICS, *QUANTITIES, *(f'limits.{name}' for name in METRICS), *named]
 

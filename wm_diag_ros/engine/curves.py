@@ -13,12 +13,13 @@ MAX_CELLS = 2**21
 
 
 class Curve:
-    """The mean is exact. So is the P95, up to `MAX_CELLS` errors; past that it is of a sample.
+    """The mean is exact. So is the P95, up to `most` errors; past that it is of a sample.
 
     Errors and results have MODEL and BASELINE along their first axis, and steps along the last.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MAX_CELLS) -> None:
+        self._most = most
         self._sum: Floats = np.zeros((2, 0))
         self.count: Ints = np.zeros((2, 0), np.int64)
         self._kept: list[tuple[Ints, NDArray[np.float32]]] = []
@@ -31,7 +32,7 @@ class Curve:
         self._p95.clear()
         self._count(errors)
         self._keep(time, errors)
-        while self._cells > MAX_CELLS:
+        while self._cells > self._most:
             self._sieve.halve()
             earlier, self._kept, self._cells = self._kept, [], 0
             for part in earlier:

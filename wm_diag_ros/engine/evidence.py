@@ -53,7 +53,8 @@ class Evidence:
     unpredicted: int = 0
     curves: Mapping[str, Curve] = field(default_factory=dict)
     residuals: ResidualSample = field(default_factory=lambda: ResidualSample(None))
-
+    flight_curve: Curve = field(default_factory=Curve)
+    """Live: the position's error since the take-off."""
     in_order: bool = True
     """Whether its rows are those of a flight, so that a window over them means something."""
     failed_at: Mapping[str, Ints] = field(default_factory=dict)
@@ -123,6 +124,8 @@ class EvidenceStore:
             maxlen=None if window is None else LIVE_OCCLUSIONS
         )
         self.residuals = ResidualSample(window)
+        self.flight_curve = Curve(most=2**17)
+        self._flight_began = 0
         self._window = window
         self._keep_outcomes = keep_outcomes
         self._parts: list[Scores] = []
@@ -149,6 +152,9 @@ class EvidenceStore:
         self._parts = [kept[kept.due(END) > now - self._window - _SPARE]]
         self._recent.append((now, matched.time, by_step['position']))
         self._curves = {}
+        if matched.tracks and (took_off := matched.tracks.airborne.came_on) != self._flight_began:
+            self.flight_curve, self._flight_began = Curve(most=2**17), took_off
+        self.flight_curve.add(matched.time, by_step['position'])
 
     def curves(self, now: int) -> dict[str, Curve]:
         """By quantity. Live there is only the position's, of about a window."""

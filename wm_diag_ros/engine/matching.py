@@ -160,18 +160,19 @@ class Matched:
 def match(tracks: Tracks, rollouts: Rollouts) -> tuple[Matched, dict[str, Ints]]:
     """The rollouts whose first step can be scored, and the flight times of the rest by reason."""
     reference = Reference(tracks, rollouts.stamp)
-    airborne_until = tracks.airborne_until(rollouts.stamp)
-    until = np.minimum(reference.unbroken_until, airborne_until)
+    until = np.minimum(reference.unbroken_until, tracks.scorable_until(rollouts.stamp))
     first_step = rollouts.stamp + rollouts.lead[:, 0]
     scored = first_step <= until
     unscored = {}
     if not scored.all():
-        on_ground = first_step > airborne_until
+        on_ground = first_step > tracks.airborne_until(rollouts.stamp)
+        invalid = (first_step > tracks.valid.on_until(rollouts.stamp)) & ~on_ground
         outside = (rollouts.stamp < tracks.start) | (first_step > tracks.truth.newest)
         reasons = {
             'on_ground': on_ground,
-            'no_truth': outside & ~on_ground,
-            'break': ~(scored | outside | on_ground),
+            'invalid': invalid,
+            'no_truth': outside & ~(on_ground | invalid),
+            'break': ~(scored | outside | on_ground | invalid),
         }
         unscored = {why: rollouts.stamp[rows] - tracks.origin for why, rows in reasons.items()}
         rollouts, until = rollouts[scored], until[scored]

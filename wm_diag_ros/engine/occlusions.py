@@ -77,14 +77,14 @@ class Beliefs:
         if end - began[0] > LONGEST_OCCLUSION or tracks.state.reach(began)[0] < end:
             return []
         if not spanning:
-            in_flight = tracks.airborne_until(began)[0] >= end and began[0] > self._first_start
+            in_flight = tracks.scorable_until(began)[0] >= end and began[0] > self._first_start
             return [None] if in_flight else []
         start, times, target = max(spanning, key=lambda rollout: rollout[0])
         reference = Reference(tracks, np.array([start]))
         truth = reference.target(np.array([[end]]))[0, 0]
         unbroken_until = min(
             reference.unbroken_until[0],
-            tracks.airborne_until(np.array([start]))[0],
+            tracks.scorable_until(np.array([start]))[0],
         )
         if unbroken_until < end or np.isnan(truth).any():
             return []

@@ -193,5 +193,6 @@ class Pending:
             unpredicted=store.reacquisitions.count(None),
             curves=store.curves(tracks.time),
             residuals=store.residuals,
+            flight_curve=store.flight_curve,
             failed_at=store.unscored.times(),
         )

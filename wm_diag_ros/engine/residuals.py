@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
-from wm_diag_ros.core.frames import length, yaw_of
-from wm_diag_ros.core.inputs import ORIENTATION, POSITION, VELOCITY
+from wm_diag_ros.core.frames import length, up_axis, yaw_of
+from wm_diag_ros.core.inputs import HAS_TILT, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.table import Table, join
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.sample import Sieve
 
 MAX_CELLS = 100_000
-_SHORTEST_WINDOW = 10 * SECOND
-"""No fault can be told from less."""
+_SHORTEST_WINDOW = 30 * SECOND
+"""Faults are told apart by the vehicle's turns, and those take their time."""
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Residuals(Table):
     start: Floats
     start_velocity: Floats
     heading: Floats
+    up: Floats
+    """The body's z at each start. NaN where the tilt is not known."""
     predicted: Floats
     baseline: Floats
     truth: Floats
@@ -71,6 +73,11 @@ class ResidualSample:
                     joined = join(parts)
                     self._parts[shape] = [joined[np.flatnonzero(self._sieve.passes(joined.time))]]
 
+    @property
+    def has_samples(self) -> bool:
+        """Whether the model draws several rollouts from a start."""
+        return any(parts[0].samples > 1 for parts in self._parts.values() if parts)
+
     def all(self) -> Residuals | None:
         """In order of time."""
         parts = max(self._parts.values(), key=lambda one: sum(map(len, one)), default=[])
@@ -109,6 +116,7 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
         start=start,
         start_velocity=matched.start[rows, VELOCITY],
         heading=yaw_of(matched.start[rows, ORIENTATION]),
+        up=up_axis(matched.start[rows, ORIENTATION]) * matched.start[rows, HAS_TILT],
         predicted=rollouts.position[:, steps].copy(),
         baseline=baseline,
         truth=truth,

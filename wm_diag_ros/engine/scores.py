@@ -11,12 +11,20 @@ import numpy as np
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.commands import STANDARD_SPACES
 from wm_diag_ros.core.frames import yaw_of
-from wm_diag_ros.core.inputs import ORIENTATION
+from wm_diag_ros.core.inputs import ORIENTATION, POSITION
+from wm_diag_ros.core.reference import Reference
+from wm_diag_ros.core.statistics import BLOCK
 from wm_diag_ros.core.table import Table
 from wm_diag_ros.engine import claims
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS
 from wm_diag_ros.engine.quantities import MODEL, QUANTITIES, Errors
+
+Worst = dict[int, dict[int, tuple[float, Any, int]]]
+"""By length of rollout and by block of time: the largest error, and its column and row."""
+WORST_BLOCKS = 13
+"""Enough for five moments that are a block apart, as each rules out two neighbours at most."""
+_DRAWN_STEPS = 30
 
 
 @dataclass
@@ -111,10 +119,17 @@ def metric_scores(matched: Matched) -> Scores:
             if (errors := found[metric.errors]) is not None:
                 step = {FIRST: 0, LAST: -1}[metric.step]
                 columns[metric.columns[0]] = errors[..., step].T.copy()
-    columns['bias'] = bias = np.empty((len(matched.time), 2, 3), np.float32)
-    for who, position in enumerate((rollouts.position, ends.baseline)):
-        bias[:, who] = position[:, 0] - ends.truth[:, 0]
+    columns['bias'] = _signed_errors(ends, 0)
     return scores
+
+
+def _signed_errors(matched: Matched, step: int) -> Any:
+    """(rows, MODEL and BASELINE, 3)."""
+    errors = np.empty((len(matched.time), 2, 3), np.float32)
+    for who, position in enumerate((matched.rollouts.position, matched.baseline)):
+        errors[:, who] = position[:, step] - matched.truth[:, step]
+    errors[matched.cut[:, step]] = np.nan
+    return errors
 
 
 def step_errors(matched: Matched) -> dict[str, Floats]:
@@ -144,6 +159,7 @@ def rule_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, A
         columns['spread_bands'] = np.where(matched.cut[:, None, ends, None], np.nan, pair)
     if (risk := claims.misjudged_risk(matched)) is not None:
         columns['misjudged_risk'] = risk
+    columns['offset'] = _signed_errors(matched, matched.rollouts.last_step - 1)
     columns['impossible'] = claims.impossible(matched).astype(np.float32)
     return {**columns, 'steps': np.full(len(matched.time), steps, np.float32)}
 
@@ -154,8 +170,13 @@ def _worst_in_bands(errors: Floats, starts: list[int]) -> Any:
     return np.ascontiguousarray(np.transpose(bands))
 
 
-def outcome_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, Floats]:
-    """What only the files and pages show: the command at the start, and the horizon in detail."""
+def outcome_columns(
+    matched: Matched, by_step: Mapping[str, Floats], worst: Worst | None = None
+) -> dict[str, Floats]:
+    """What only the files and pages show: the command at the start, and the horizon in detail.
+
+    `paths` is None but for the worst rollouts: of this batch, or of all that share one `worst`.
+    """
     rollouts, last = matched.rollouts, matched.rollouts.last_step - 1
     columns = {
         'predicted': rollouts.position[:, last].copy(),
@@ -168,5 +189,47 @@ def outcome_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str
         commands, yaw = matched.tracks.commands, yaw_of(matched.start[:, ORIENTATION])
         in_force = (commands.in_force(rollouts.stamp, space, yaw)[0] for space in STANDARD_SPACES)
         columns['command'] = np.hstack(list(in_force))
-    del columns['position_error']
+        if (truth := matched.tracks.truth) is not matched.tracks.state:
+            # The outcome is counted from the estimate, which may have drifted far from here.
+            columns['place'] = truth.interpolate(truth.bracket(matched.times[:, last]), POSITION)
+    error = columns.pop('position_error')
+    columns['paths'] = _worst_paths(matched, error, {} if worst is None else worst)
     return columns
+
+
+def _worst_paths(matched: Matched, error: Floats, worst: Worst) -> Any:
+    column = np.full(len(error), None)
+    kept = worst.setdefault(matched.rollouts.last_step, {})
+    order = np.lexsort((matched.time, -error))[: np.count_nonzero(~np.isnan(error))]
+    firsts = np.unique(matched.time[order] // BLOCK, return_index=True)[1]
+    for row in order[np.sort(firsts)[:WORST_BLOCKS]].tolist():
+        block = int(matched.time[row] // BLOCK)
+        if block in kept or len(kept) == WORST_BLOCKS:
+            rival = block if block in kept else min(kept, key=lambda one: (kept[one][0], -one))
+            if kept[rival][0] >= error[row]:
+                continue
+            _, earlier, at = kept.pop(rival)
+            earlier[at] = None
+        kept[block], column[row] = (error[row], column, row), _paths(matched, row)
+    return column
+
+
+def _paths(matched: Matched, row: int) -> Floats:
+    """(4, points, 3): the way to the start; from there the rollout, the baseline and the outcome.
+
+    All are in the frame of the truth.
+    """
+    rollouts, last = matched.rollouts, matched.rollouts.last_step
+    steps = np.linspace(0, last - 1, min(last, _DRAWN_STEPS)).round().astype(int)
+    ahead = [one[row, steps] for one in (rollouts.position, matched.baseline, matched.truth)]
+    paths = np.empty((4, len(steps) + 1, 3))
+    paths[0], paths[1:, 1:] = matched.start[row, POSITION], ahead
+    if tracks := matched.tracks:
+        stamp, truth = rollouts.stamp[row : row + 1], tracks.truth
+        since = truth.stamp[truth.segment_start(truth.latest_at(stamp))]
+        times = np.maximum(stamp - np.append(rollouts.lead[row, steps[::-1]], 0), since)
+        paths[0] = truth.interpolate(truth.bracket(times), POSITION)
+        origin, *axes = Reference(tracks, stamp).into_state_frame(np.eye(4, 3, -1)[None])[0]
+        paths[1:, 1:] = (np.array(ahead) - origin) @ (axes - origin).T
+    paths[1:, 0] = paths[0, -1]
+    return paths

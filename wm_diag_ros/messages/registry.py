@@ -60,6 +60,7 @@ SERIES_ADAPTERS: dict[str, dict[str, SeriesAdapter]] = {
         'mavros_msgs/msg/ExtendedState': landed.from_mavros,
         table.LANDED: table.landed,
     },
+    'validity': {'px4_msgs/msg/VehicleLocalPosition': px4_local_position.validity},
     'target': _TARGETS,
     'target_truth': _TARGETS,
     'command': {

@@ -57,8 +57,10 @@ class Runner:
         """How long before the newest known stamp a start's history can begin."""
         return nanoseconds(self.model.dt * (self.model.history + horizon)) + SECOND
 
-    def predict(self, tracks: Tracks, until: int) -> Iterator[Predictions | Skipped]:
-        """`until`: the flight is known up to this stamp."""
+    def predict(
+        self, tracks: Tracks, until: int, most: int | None = None
+    ) -> Iterator[Predictions | Skipped]:
+        """`until`: the flight is known up to this stamp. Of over `most` starts, the oldest go."""
         horizon, dt = tracks.settings.horizon, self.model.dt
         check_span(horizon, dt)
         if self.source.conditioning == 'executed' and self.model.action_space != 'none':
@@ -67,6 +69,9 @@ class Runner:
             self._starts = Starts(tracks, nanoseconds(dt), self.model.action_space != 'none')
             self._remembered_segment = None
         starts = self._starts.take(until)
+        if most and len(starts) > most:
+            late, starts = starts[:-most], starts[-most:]
+            yield Skipped(self.source, dt, tracks.state.stamp[late], 'too_slow')
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
         rows = min(rows, rows_a_call(signals_of(self.model), self.model.history))
         try:

@@ -23,6 +23,13 @@ from wm_diag_ros.world.rotorpy_simulator import RotorPy
 from wm_diag_ros.world.simulator import BuiltIn, Scene
 
 _BUILT_IN: dict[str, Callable[..., Any]] = {'builtin': BuiltIn, 'rotorpy': RotorPy}
+THRUSTS = np.geomspace(0.03, 0.97, 24)
+
+
+def hover_thrust(climb: Floats, otherwise: float) -> float:
+    """From how much a vehicle rises on each of `THRUSTS`."""
+    found = np.interp(0, np.maximum.accumulate(climb), THRUSTS) if climb[0] < 0 < climb[-1] else 0
+    return float(found) or otherwise
 
 
 class Simulation:
@@ -39,6 +46,18 @@ class Simulation:
         if not all(map(self.has, ('reset', 'step'))):
             raise InputError(f"The simulator '{self.name}' needs reset(scene) and step(actions).")
         self._count = 0
+
+    def tells_all(self, space: ActionSpace) -> bool:
+        """False where only the airframe is the user's: RotorPy flies under our autopilot."""
+        return space == 'custom' or not isinstance(self._own, RotorPy)
+
+    def hover_thrust(self, otherwise: float) -> float:
+        """Found by trying."""
+        actions = THRUSTS[:, None, None].repeat(10, axis=1) * [1, 0, 0, 0]
+        start = Body.at_rest(np.tile([0.0, 0, 100], (len(THRUSTS), 1)))
+        return hover_thrust(
+            self.fly(start, actions, 'body_rate', 0.04).velocity[:, -1, 2], otherwise
+        )
 
     def has(self, method: str) -> bool:
         """Whether it offers `sense` or `steer`."""

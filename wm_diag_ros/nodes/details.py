@@ -17,14 +17,16 @@ from wm_diag_ros.core.track import Track
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.diagnosis.assessment import Assessed
 from wm_diag_ros.diagnosis.issues import LEVELS
+from wm_diag_ros.diagnosis.logbook import Logbook
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.diagnosis.wording import explain
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.engine.quantities import MODEL
-from wm_diag_ros.msg import Details, ModelDetails
+from wm_diag_ros.msg import Alarm, Details, ModelDetails
 from wm_diag_ros.nodes.markers import Outlet, flight_markers
 from wm_diag_ros.nodes.numbers import finding_messages, reading_message, set_stamp
 from wm_diag_ros.nodes.statuses import Status
+from wm_diag_ros.nodes.vitals import standby
 from wm_diag_ros.pipeline.intake import Intake
 from wm_diag_ros.report import view
 from wm_diag_ros.settings.schema import Limit
@@ -52,7 +54,9 @@ class DetailsPublisher:
         inputs: Inputs,
         problems: Sequence[Problem],
         assessed: Mapping[str, Assessed],
+        logbook: Logbook,
     ) -> None:
+        """Publishes, if it is due and anyone listens."""
         now = time.monotonic()
         details, markers = self._details.wanted(now), self._markers.wanted(now)
         if not (details or markers):
@@ -70,6 +74,10 @@ class DetailsPublisher:
         message.inputs_level, message.inputs = LEVELS.index(status.level), status.message
         message.header.frame_id = intake.world_frame
         message.models = [self._model(engine, name, one) for name, one in assessed.items()]
+        message.alarms = [
+            Alarm(who=x.who, level=LEVELS.index(x.level), text=x.text, start=x.start, end=x.end)
+            for x in list(logbook.alarms)[-_EVENTS:]
+        ]
         if details:
             self._details.publish(message)
         if markers:
@@ -81,7 +89,11 @@ class DetailsPublisher:
         message = ModelDetails(
             name=name,
             level=LEVELS.index(result.level),
-            summary=view.one_line(result),
+            summary=standby(result) or view.one_line(result),
+            standby=standby(result),
+            trust=result.trust.seconds if result.trust else math.nan,
+            trust_baseline=result.trust.baseline if result.trust else math.nan,
+            skill=result.skill.value if result.skill else math.nan,
             findings=finding_messages(result.findings),
             readings=[
                 reading_message(key, one, getattr(limits, key, Limit()).error)
@@ -118,6 +130,11 @@ def _tracks(tracks: Tracks) -> Any:
         hidden.append((tracks.target.newest, tracks.head))
     message = Details(
         time=tracks.time / SECOND,
+        flight_mode=tracks.mode,
+        estimator=('valid' if tracks.valid.is_on else 'invalid')
+        * ('validity' in tracks.log.received),
+        on_ground=not tracks.airborne.is_on,
+        has_target=bool(tracks.settings.target.topic or tracks.settings.target.truth_topic),
         flown=_trail(tracks.state, tracks.head),
         target=_trail(tracks.target, tracks.head),
         obstacles=boxes(tracks.settings.obstacles).astype(float).ravel().tolist(),

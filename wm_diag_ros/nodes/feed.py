@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
+from itertools import accumulate
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
@@ -20,6 +22,9 @@ from wm_diag_ros.messages.introspection import message_class
 from wm_diag_ros.messages.raw import Raw
 
 DEPTH, DEPTH_OF_IMAGES = 2000, 100
+_IN_TRANSIT = 50_000_000
+"""Nanoseconds. A sender that is further off than this has a clock of its own."""
+_SETTLED_S, _BOOTED_S = 3.0, 60.0
 
 
 class NeverExecuted(CallbackGroup):
@@ -42,6 +47,8 @@ class Feed:
         self.depth = DEPTH_OF_IMAGES if message_type in (IMAGE, COMPRESSED) else DEPTH
         self.heard_at: float | None = None
         self.overflowed_at: float | None = None
+        self._first_heard_at = math.inf
+        self._drained_at = time.time_ns()
         self.lost = 0
         """In transport. It can be told only of a single publisher, and not on every middleware."""
         self._sequence: int | None = None
@@ -63,6 +70,11 @@ class Feed:
         except (ImportError, AttributeError):
             self.message_class = None
         self.refresh()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has been delivering for a while."""
+        return time.monotonic() > self._first_heard_at + _SETTLED_S
 
     def refresh(self) -> None:
         if self.message_class is None:
@@ -108,20 +120,25 @@ class Feed:
         return self._subscription.qos_profile
 
     def drain(self, now: int) -> Raw | None:
-        """`now` stands in for receive times where the middleware keeps none."""
+        """The messages that have arrived by `now`, on the wall clock."""
         if self._subscription is None:
             return None
         payloads: list[bytes] = []
-        received = []
+        received, sent = [], []
         with self._subscription.handle:
             take = self._subscription.handle.take_message
             while len(payloads) < self.depth and (taken := take(self.message_class, True)):
                 payloads.append(taken[0])
                 info = taken[1]
-                received.append(info['received_timestamp'] or now)
+                received.append(info['received_timestamp'])
+                sent.append(info['source_timestamp'])
+        since, self._drained_at = self._drained_at, now
         if not payloads:
             return None
+        if not 0 < received[0] < now:
+            received = _estimated(sent, since, now)
         self.heard_at = time.monotonic()
+        self._first_heard_at = min(self._first_heard_at, self.heard_at)
         # A publisher that has just returned is heard before it is listed.
         sequence = info.get('publication_sequence_number') if len(self._publishers) <= 1 else None
         if sequence and self._sequence:
@@ -144,14 +161,22 @@ class Feed:
                 '. Is the simulation paused?' if paused else ''
             )
         text = f'{self.topic} has a publisher, but no message has arrived'
-        if self.type.startswith('px4_msgs/') and now - self.subscribed_at > patience:
-            text += (
-                '. The usual cause is a px4_msgs of another release than the firmware: build the '
-                'branch that matches'
-            )
+        if self.type.startswith('px4_msgs/'):
+            text += '. PX4 sends none while it boots, or until its estimator has started'
+            if now - self.subscribed_at > _BOOTED_S:
+                text += '. If it is running, px4_msgs may be of another release than the firmware'
         return text
 
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
+
+
+def _estimated(sent: list[int], since: int, now: int) -> list[int]:
+    """Receive times for a middleware that keeps none, or only that of the take, as Cyclone does.
+
+    The messages arrived between the last drain and this one, as far apart as they were sent.
+    """
+    shift = 0 if since - _IN_TRANSIT < sent[-1] < now + _IN_TRANSIT else now - sent[-1]
+    return list(accumulate((min(max(one + shift, since), now) for one in sent), max))

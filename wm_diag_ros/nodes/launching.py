@@ -32,6 +32,7 @@ def description(config: str, own: Mapping[str, tuple[str | None, str]], nodes: N
         'params_file': (str(default_file), 'Settings for the nodes'),
         'log_level': ('info', 'debug, info, warn, error or fatal'),
         'rqt': ('false', 'Also open the dashboard'),
+        'black_box': ('false', 'Save the seconds around each alarm, under ./black_box'),
         **own,
     }
 
@@ -78,12 +79,14 @@ def node(executable: str, given: Arguments, texts: Arguments | None = None) -> A
         key: ParameterValue(text, value_type=str) for key, text in (texts or {}).items() if text
     }
     overrides['use_sim_time'] = is_on(given, 'use_sim_time')
+    # The file comes after this, so a folder that it names is used instead.
+    defaults = [{'black_box.folder': 'black_box'}] * is_on(given, 'black_box')
     return Node(
         package='wm_diag_ros',
         executable=executable,
         name=executable,
         namespace=given['namespace'],
-        parameters=[given['params_file'], overrides],
+        parameters=[*defaults, given['params_file'], overrides],
         ros_arguments=['--log-level', given['log_level']],
         output='screen',
     )

@@ -21,7 +21,9 @@ from wm_diag_ros.nodes.feed import Feed
 from wm_diag_ros.pipeline.intake import Intake, Reader
 from wm_diag_ros.pipeline.placer import Placer
 from wm_diag_ros.pipeline.topics import Choice, Role, Use, choose
+from wm_diag_ros.pipeline.vehicles import vehicle_of
 from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.keys import to_keys
 
 _EAGER_S, _SETTLED_S = 0.1, 1.25
 
@@ -50,6 +52,8 @@ class Listener(Generic[F]):
         self.choice = Choice()
         self.intake = Intake(settings)
         self.feeds: dict[str, Feed] = {}
+        self.changes = 0
+        """How often the graph has changed."""
         self.follower = start(settings)
         self._start = start
         self._node = node
@@ -59,6 +63,13 @@ class Listener(Generic[F]):
             choose, settings=settings, namespace=node.get_namespace(), action_space='none'
         )
         self._published: dict[str, str] | None = None
+        self._named = {
+            x
+            for key in to_keys(settings).values()
+            for x in (key if isinstance(key, list) else [key])
+            if isinstance(x, str)
+        }
+        self._has_twin = False
         self._look_at = 0.0
         self._noted: set[str] = set()
         self._unusable: dict[str, tuple[int, float]] = {}
@@ -69,6 +80,11 @@ class Listener(Generic[F]):
         if any(self._choose.keywords.get(key) != value for key, value in wanted.items()):
             self._choose.keywords.update(wanted)
             self._published, self._look_at = None, 0.0
+
+    def recordable(self) -> list[str]:
+        """The topics that an audit would read, the commands included."""
+        wider = self._choose(self._published or {}, action_space=None, working=list(self.feeds))
+        return [use.topic for use in (*self.choice.uses, *wider.uses, *wider.transforms)]
 
     def inputs(self) -> Inputs:
         """All that has arrived since the last call."""
@@ -101,15 +117,28 @@ class Listener(Generic[F]):
             for topic, types in self._node.get_topic_names_and_types()
             if self._node.count_publishers(topic)
         }
+        published = {topic: kind for topic, kind in published.items() if self._is_ours(topic)}
         # A chosen topic stays while its publisher is away, unless another state takes over.
         kept = {use.topic: use.type for use in self.choice.uses}
         if published != self._published:
-            self._published = published
+            self._published, self.changes = published, self.changes + 1
+            # At the start the graph is still being discovered, and a better topic may yet appear.
+            working = [t for t, feed in self.feeds.items() if t in published and feed.is_settled]
             # tf outlives any one publisher, and is no sign that another has taken over.
             state = self._choose({t: k for t, k in published.items() if k != TF}).topic('state')
-            if state and (former := self.choice.topic('state')) and former not in published:
+            former = self.choice.topic('state')
+            if (
+                state
+                and former
+                and former not in published
+                and vehicle_of(state) == vehicle_of(former)
+            ):
                 del kept[former]
-            self._adopt(self._choose({**kept, **published}))
+            elif former:
+                working += [former] * self.feeds[former].is_settled
+            self._adopt(self._choose({**kept, **published}, working=working))
+        names = self._node.get_node_names_and_namespaces()
+        self._has_twin = names.count((self._node.get_name(), self._node.get_namespace())) > 1
         for feed in self.feeds.values():
             feed.refresh()
         for note in set(self.intake.notes()) - self._noted:
@@ -119,6 +148,14 @@ class Listener(Generic[F]):
             'prediction' in self._ignored or self.choice.topic('prediction')
         )
         self._look_at = time.monotonic() + (_SETTLED_S if complete else _EAGER_S)
+
+    def _is_ours(self, topic: str) -> bool:
+        """A replay, or a model node, that lies in another namespace belongs to that one."""
+        if not ('/played/' in topic or topic.endswith('/world_model/prediction')):
+            return True
+        vehicle, own = vehicle_of(topic), self._node.get_namespace().rstrip('/') + '/'
+        is_named = topic in self._named
+        return is_named or vehicle == own or (self.choice.topic('state') or '').startswith(vehicle)
 
     def _adopt(self, choice: Choice) -> None:
         choice.uses = [use for use in choice.uses if use.role not in self._ignored]
@@ -157,6 +194,9 @@ class Listener(Generic[F]):
             for role, why in self.choice.unmet.items()
             if role != 'prediction'
         ]
+        if self._has_twin:
+            name = self._node.get_fully_qualified_name()
+            found.append(Problem('warn', f'two nodes are called {name}, and their statuses mix'))
         now, window = time.monotonic(), self._settings.window
         state_period = self.follower.tracks.state.period.current
         found += [
@@ -164,6 +204,8 @@ class Listener(Generic[F]):
         ]
         for use in self.choice.uses + [u for u in self.choice.transforms if u.topic in self.feeds]:
             feed, reader = self.feeds[use.topic], self.intake.readers.get(use)
+            if use.role in self.choice.optional and not feed.heard_at:
+                continue
             if feed.overflowed_at is not None and now - feed.overflowed_at < window:
                 text = f'messages on {use.topic} were lost: over {feed.depth} came at once'
                 found.append(Problem('warn', text))
@@ -175,6 +217,8 @@ class Listener(Generic[F]):
             elif signal(use.role).vital:
                 if why := feed.silence(max(1.0, 5 * state_period / SECOND)):
                     found.append(Problem('stale', why))
+            elif use.role in self.choice.optional or use.topic == self.choice.topic('state'):
+                continue
             elif why := feed.obstacle or self._overdue(use.role, feed):
                 found.append(Problem('warn', why))
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Any
 
@@ -9,7 +10,7 @@ from wm_diag_ros.core.arrays import SECOND, nanoseconds
 from wm_diag_ros.core.clock import MAX_AGE
 from wm_diag_ros.core.inputs import Predictions
 from wm_diag_ros.core.signals import SIGNALS
-from wm_diag_ros.core.tracks import Follower
+from wm_diag_ros.core.tracks import Follower, Tracks
 from wm_diag_ros.diagnosis.result import Problem
 from wm_diag_ros.diagnosis.rules.inputs import command_issues
 from wm_diag_ros.diagnosis.wording import as_problem, explain
@@ -26,6 +27,7 @@ from wm_diag_ros.pipeline.topics import asking_for
 from wm_diag_ros.srv import Rollout
 
 _FAILURE_SHOWN_S = 5.0
+_TICK_AT_MOST_S, _FIRST_STARTS = 0.2, 25
 _COMMANDS_IN_TRANSIT = SECOND // 10
 _NOT_FOR_MODELS = ('prediction', *(name for name, one in SIGNALS.items() if not one.for_models))
 
@@ -47,7 +49,8 @@ class ModelHost:
         self._injected, model = settings.inject, self._runner.model
         waits = conditioning == 'executed' and model.action_space != 'none'
         self._patience = _COMMANDS_IN_TRANSIT if waits else 0
-        self.period = min(max(model.dt, 0.005), 0.05)
+        # A tick costs more than a rollout, so several starts share one, and come a little late.
+        self.period = min(max(settings.horizon * model.dt / 10, 0.005), 0.06)
         settings = asking_for(signals_of(model), settings)
         self._listener = Listener(node, settings, Follower, _NOT_FOR_MODELS)
         self._listener.want(model.action_space, signals_of(model))
@@ -58,8 +61,11 @@ class ModelHost:
         self._publisher = node.create_publisher(Prediction, 'world_model/prediction', 1000)
         node.create_service(Rollout, 'world_model/rollout', self._on_request)
         self._statuses = StatusPublisher(node)
-        self._published = self._skipped = 0
+        self._published = self._skipped = self._dropped = 0
+        self._seconds_a_start, self._dropped_at = _TICK_AT_MOST_S, -math.inf
         self._skipped_for = ''
+        self._timed = False
+        self._problems: list[Problem] = []
         self._failure = '', 0.0
 
     def tick(self) -> None:
@@ -68,23 +74,53 @@ class ModelHost:
             self._injected = settings.inject
             self._runner.inject(settings)
         for tracks in self._listener.follow(self._look_back):
+            # Before the model runs, or its own slowness would pass for a silent topic.
+            self._problems = self._listener.problems()
             try:
-                for batch in self._runner.predict(tracks, tracks.head - self._patience):
-                    if isinstance(batch, Predictions):
-                        self._publish(batch)
-                    else:
-                        self._skipped += len(batch.stamp)
-                        self._skipped_for = batch.reason
+                self._run(tracks)
             except InputError as error:
                 self._failure = str(error), time.monotonic() + _FAILURE_SHOWN_S
 
-        problems = self._listener.problems()
+        problems = [*self._problems]
         problems += map(as_problem, command_issues(self._listener.follower.log, live=True))
-        if self._skipped_for:
+        if self._skipped_for and not self._idle():
             problems.append(Problem('stale', f'no rollouts: {explain(self._skipped_for)}'))
+        if time.monotonic() < self._dropped_at + _FAILURE_SHOWN_S:
+            text = (
+                f'the model is too slow: it takes {1000 * self._seconds_a_start:.0f} ms a start, '
+                f'and its dt is {1000 * self._runner.model.dt:g} ms. Starts are skipped'
+            )
+            problems.append(Problem('warn', text))
         if time.monotonic() < self._failure[1]:
             problems.append(Problem('error', self._failure[0]))
         self._statuses.update([one.level for one in problems], lambda: self._status(problems))
+
+    def _run(self, tracks: Tracks) -> None:
+        """On as many of the newest starts as fit into a tick, so that no backlog can build."""
+        began, ran = time.monotonic(), 0
+        most = (
+            max(int(_TICK_AT_MOST_S / self._seconds_a_start), 1) if self._timed else _FIRST_STARTS
+        )
+        for batch in self._runner.predict(tracks, tracks.head - self._patience, most):
+            if isinstance(batch, Predictions):
+                ran += len(batch)
+                self._publish(batch)
+            elif batch.reason == 'too_slow':
+                self._dropped += len(batch.stamp)
+                if self._timed and self._seconds_a_start > self._runner.model.dt / 2:
+                    self._dropped_at = time.monotonic()
+            else:
+                self._skipped += len(batch.stamp)
+                self._skipped_for = batch.reason
+        if ran:
+            took, share = (time.monotonic() - began) / ran, 0.3 if self._timed else 1
+            self._seconds_a_start += share * (took - self._seconds_a_start)
+            self._timed = True
+
+    def _idle(self) -> str:
+        """Why it has no commands, if that is as it should be."""
+        tracks = self._listener.follower.tracks
+        return tracks.why_idle() if self._skipped_for == 'no_command' else ''
 
     def _publish(self, batch: Predictions) -> None:
         for message in prediction_messages(batch, self._listener.intake.world_frame):
@@ -109,6 +145,7 @@ class ModelHost:
     def _status(self, problems: list[Problem]) -> dict[str, Status]:
         name = self._runner.source.model
         values = {'model': name, 'published': self._published, 'no_command': self._skipped}
-        status = Status.of(problems, f'running {name}', values)
+        values['too_slow'] = self._dropped
+        status = Status.of(problems, self._idle() or f'running {name}', values)
         self._statuses.log('host', status)
         return {'host': status}

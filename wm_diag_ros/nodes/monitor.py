@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
+from std_msgs.msg import String
+
 from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.diagnosis.assessment import Assessed, input_problems, missing
+from wm_diag_ros.core.switch import FIRST_WORD
+from wm_diag_ros.diagnosis.assessment import Assessed, input_problems
 from wm_diag_ros.diagnosis.live import LiveAssessment
-from wm_diag_ros.diagnosis.result import Coverage, ModelResult, Problem
+from wm_diag_ros.diagnosis.logbook import Logbook
+from wm_diag_ros.diagnosis.result import ModelResult, Problem
 from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.engine.metrics import METRICS, OCCLUSION
+from wm_diag_ros.nodes.black_box import BlackBox
 from wm_diag_ros.nodes.details import DetailsPublisher
 from wm_diag_ros.nodes.listener import Listener
-from wm_diag_ros.nodes.numbers import NumberPublisher
+from wm_diag_ros.nodes.numbers import LATCHED, NumberPublisher
 from wm_diag_ros.nodes.parameters import Parameters
 from wm_diag_ros.nodes.statuses import Status, StatusPublisher
+from wm_diag_ros.nodes.vitals import Vitals, standby
 from wm_diag_ros.report import view
+from wm_diag_ros.report.flight_summary import flight_summary
 
-_PATIENCE_S = 2.0
-_BETWEEN_SUMMARIES_S = 10.0
-_NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set prediction.topics'
+_BETWEEN_FIGURES_S = 10.0
 
 
 class Monitor:
@@ -37,12 +42,16 @@ class Monitor:
         self._node = node
         self._parameters = parameters
         self._listener = Listener(node, parameters.settings, LiveAssessment)
+        self._vitals = Vitals(self._listener)
         self._numbers = NumberPublisher(node)
         self._details = DetailsPublisher(node)
         self._statuses = StatusPublisher(node)
-        self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
-        self._advanced = 0, time.monotonic()
-        self._heard: dict[str, tuple[int, float]] = {}
+        self._summaries = node.create_publisher(String, '~/summary', LATCHED)
+        self._logbook, self._in_flight = Logbook(), False
+        options = parameters.settings.black_box
+        self._black_box = BlackBox(node, options) if options.folder else None
+        self._recorded: tuple[int, list[str]] = 0, []
+        self._figures_due = time.monotonic() + _BETWEEN_FIGURES_S
 
     def tick(self) -> None:
         """Scores what has arrived, and publishes the result."""
@@ -51,64 +60,65 @@ class Monitor:
         engine.settings = self._parameters.settings
         occlusions = engine.feed(inputs)
         problems = self._listener.problems()
-        problems += self._standstill(problems) + input_problems(engine)
-        assessed = self._listener.follower.assess(problems)
+        problems += self._vitals.standstill(problems) + input_problems(engine)
+        assessed = self._vitals.checked(self._listener.follower.assess(problems), problems)
         for name, (result, evidence) in assessed.items():
-            stale = [problem for problem in problems if problem.level == 'stale']
-            if stale := stale or self._silence(name, result, evidence):
-                assessed[name] = Assessed(_without_numbers(result, stale), evidence)
-            self._numbers.metrics(name, assessed[name].result, engine.tracks.head)
+            self._numbers.metrics(name, result, engine.tracks.head)
             for key, occlusion in occlusions:
                 if key == (evidence.source, evidence.dt):
                     self._numbers.reacquisition(name, occlusion)
-
         self._numbers.keep_only(assessed)
-        self._heard = {name: self._heard[name] for name in assessed if name in self._heard}
-        problems += self._absent_models(assessed)
-        self._details.update(engine, self._listener.intake, inputs, problems, assessed)
+        self._keep_log(problems, assessed)
+
+        problems += self._vitals.absent(assessed) + self._keep_recording()
+        intake = self._listener.intake
+        self._details.update(engine, intake, inputs, problems, assessed, self._logbook)
         levels = (
             [problem.level for problem in problems],
             [
-                (name, result.level, [one.level for one in result.metrics.values()])
+                (name, result.level, standby(result), [x.level for x in result.metrics.values()])
                 for name, (result, _) in assessed.items()
             ],
         )
         self._statuses.update(levels, lambda: self._all_statuses(problems, assessed))
 
-    def _standstill(self, problems: list[Problem]) -> list[Problem]:
-        """Messages may go on coming while their clock does not, and freeze the window."""
-        tracks, now = self._listener.follower.engine.tracks, time.monotonic()
-        if tracks.head != self._advanced[0] or any(one.level == 'stale' for one in problems):
-            self._advanced = tracks.head, now
-        waited = now - self._advanced[1]
-        if waited < max(_PATIENCE_S, 5 * tracks.state.period.current / SECOND):
-            return []
-        return [Problem('stale', f"the state's stamps have not advanced for {waited:.0f} s")]
+    def close(self, spin: Callable[[], object]) -> None:
+        """Sums up a flight that has not landed, such as a replay's."""
+        if self._in_flight:
+            self._sum_up()
+        if self._black_box:
+            self._black_box.close(spin)
 
-    def _silence(self, name: str, result: ModelResult, evidence: Evidence) -> list[Problem]:
-        now, (count, when) = time.monotonic(), self._heard.get(name, (-1, 0.0))
-        if count != evidence.arrivals:
-            count, when = self._heard[name] = evidence.arrivals, now
-        if now - when < max(_PATIENCE_S, 3 / result.rate if result.rate > 0 else 0):
-            return []
-        feed = self._listener.feeds.get(evidence.source.topic)
-        why = f': {feed.obstacle}' if feed and feed.obstacle else ''
-        return [Problem('stale', f'no prediction for {now - when:.0f} s{why}')]
+    def _keep_log(self, problems: list[Problem], assessed: dict[str, Assessed]) -> None:
+        tracks = self._listener.follower.tracks
+        if tracks.started and tracks.is_flying:
+            # A landed signal may come a moment after the first state.
+            if not self._in_flight and tracks.head > tracks.start + FIRST_WORD:
+                self._logbook, self._in_flight = Logbook(), True
+            if (
+                self._in_flight
+                and self._logbook.note(tracks, problems, assessed)
+                and self._black_box
+            ):
+                self._black_box.alarm()
+        elif self._in_flight:
+            self._sum_up()
 
-    def _absent_models(self, assessed: dict[str, Assessed]) -> list[Problem]:
-        choice, results = self._listener.choice, {k: one.result for k, one in assessed.items()}
-        reasons = missing(self._parameters.settings.require, results)
-        if 'prediction' in choice.unmet:
-            reasons.append(choice.unmet['prediction'])
-        elif not choice.topic('prediction'):
-            reasons.append(_NO_MODEL)
-        heard = {one.evidence.source.topic for one in assessed.values()}
-        reasons += [
-            self._listener.feeds[use.topic].silence(_PATIENCE_S) or f'{use.topic} awaits a state'
-            for use in choice.uses
-            if use.role == 'prediction' and use.topic not in heard
-        ]
-        return [Problem('stale', reason) for reason in reasons]
+    def _sum_up(self) -> None:
+        now, self._in_flight = self._listener.follower.tracks.time / SECOND, False
+        self._logbook.close(now)
+        text = flight_summary(self._logbook, now, self._parameters.settings.bearable)
+        self._summaries.publish(String(data=text))
+        self._node.get_logger().info(text)
+
+    def _keep_recording(self) -> list[Problem]:
+        if not self._black_box:
+            return []
+        if self._recorded[0] != self._listener.changes and self._listener.choice.topic('state'):
+            self._recorded = self._listener.changes, [*self._listener.recordable(), '/diagnostics']
+        self._black_box.update(self._recorded[1])
+        trouble = self._black_box.trouble
+        return [Problem('warn', f'the black box has stopped: {trouble}')] * bool(trouble)
 
     def _all_statuses(
         self, problems: list[Problem], assessed: dict[str, Assessed]
@@ -127,9 +137,13 @@ class Monitor:
             **{f'dropped.{reason}': count for reason, count in (+log.dropped).items()},
         }
         ground = '' if log.landed_known else '; no landed signal, so time on the ground is scored'
-        statuses = {'inputs': Status.of(problems, f'receiving {topics["state"]}{ground}', values)}
+        tracks = self._listener.follower.tracks
+        values |= {'flight_mode': tracks.mode} if tracks.mode else {}
+        idle = '' if tracks.is_flying else f'{tracks.why_idle()}; '
+        all_well = f'{idle}receiving {topics["state"]}{ground}'
+        statuses = {'inputs': Status.of(problems, all_well, values)}
         self._statuses.log('inputs', statuses['inputs'])
-        summarise = time.monotonic() >= self._summary_due
+        summarise = time.monotonic() >= self._figures_due
         for name, (result, evidence) in assessed.items():
             statuses[f'{name} model'] = overall = _overall(result, evidence)
             statuses.update(self._diagnostics(name, result, evidence, overall))
@@ -137,7 +151,7 @@ class Monitor:
             if summarise and result.metrics:
                 self._node.get_logger().info(f'{name}: {_figures(result)}')
         if summarise:
-            self._summary_due = time.monotonic() + _BETWEEN_SUMMARIES_S
+            self._figures_due = time.monotonic() + _BETWEEN_FIGURES_S
         return statuses
 
     def _diagnostics(
@@ -162,30 +176,13 @@ class Monitor:
                 status = Status(level, text, values)
             elif not metric.needs_target or (evidence.predicts_target and observed):
                 values = {'value': math.nan, 'baseline': math.nan, 'n': 0}
-                status = Status(
-                    'stale', str(reading) if result.metrics else overall.message, values
-                )
+                status = overall._replace(values=values)
+                if result.metrics:
+                    status = Status('stale', str(reading), values)
             else:
                 continue
             statuses[f'{name} {metric.title}'] = status
         return statuses
-
-
-def _without_numbers(result: ModelResult, why: list[Problem]) -> ModelResult:
-    """Old numbers would pass for present ones."""
-    return replace(
-        result,
-        level='stale',
-        problems=why,
-        findings=[],
-        coverage=Coverage.of(0, {}),
-        rate=math.nan,
-        age=math.nan,
-        trust=None,
-        skill=None,
-        metrics={},
-        curves={},
-    )
 
 
 def _overall(result: ModelResult, evidence: Evidence) -> Status:
@@ -202,6 +199,8 @@ def _overall(result: ModelResult, evidence: Evidence) -> Status:
         **result.coverage.unscored,
         **{f'ever.{reason}': count for reason, count in (+evidence.ever_unscored).items()},
     }
+    if why := standby(result):
+        return Status('ok', why, {**values, 'standby': True})
     status = Status(result.level, view.one_line(result), values)
     for finding in result.findings:
         values[f'finding.{finding.fault}'] = f'{finding.evidence}. {view.advice(finding)}'

@@ -18,6 +18,7 @@ from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.engine.occlusions import Reacquisition as Occlusion
 from wm_diag_ros.msg import Finding as FindingMessage
 from wm_diag_ros.msg import Metrics, Reacquisition, Reading
+from wm_diag_ros.nodes.vitals import standby
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FIELDS = [name for name in METRICS if name in Metrics.get_fields_and_field_types()]
@@ -73,6 +74,7 @@ class NumberPublisher:
         message.trust = trust.seconds if trust else math.nan
         message.trust_baseline = trust.baseline if trust else math.nan
         message.skill = skill.value if skill else math.nan
+        message.standby = standby(result)
         set_stamp(message, stamp)
         for key in _FIELDS:
             found = result.metrics.get(key)

@@ -13,16 +13,20 @@ from wm_diag_ros.settings.keys import belongs_to_ros, from_keys, to_keys
 
 
 class Parameters:
+    """`settings` follows what `ros2 param set` changes."""
+
     def __init__(self, node: Any) -> None:
         self.changeable: tuple[str, ...] = ()
         """The groups, such as `limits.`, that the node follows while it runs."""
         given = {key: _plain(one.value) for key, one in node.get_parameters_by_prefix('').items()}
         self.settings: Settings = from_keys(given)
         for key, value in to_keys(self.settings).items():
-            if key not in given:
-                # Dynamic, so that 10 is as good as 10.0.
-                descriptor = ParameterDescriptor(dynamic_typing=True)
-                node.declare_parameter(key, None if value == [] else value, descriptor)
+            # Dynamic, so that 10 is as good as 10.0, and a limit can be cleared.
+            descriptor = ParameterDescriptor(dynamic_typing=True)
+            if key in given:
+                node.set_descriptor(key, descriptor)
+            else:  # `ros2 param dump` would write a null, which no parameter file may hold
+                node.declare_parameter(key, '' if value in (None, []) else value, descriptor)
         node.add_on_set_parameters_callback(self._on_set)
 
     def _on_set(self, parameters: list[Any]) -> Any:

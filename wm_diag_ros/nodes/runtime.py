@@ -34,7 +34,10 @@ def run(
     except RuntimeError as error:
         print(f'{name}: cannot start: {error}', file=sys.stderr)
         return 2
-    node = rclpy.create_node(name, automatically_declare_parameters_from_overrides=True)
+    # Undeclared ones are let through to our own check, which names the nearest setting.
+    node = rclpy.create_node(
+        name, allow_undeclared_parameters=True, automatically_declare_parameters_from_overrides=True
+    )
     try:
         _loop(node, behaviour(node, Parameters(node)), stopped)
     except InputError as error:
@@ -64,4 +67,6 @@ def _loop(node: Any, behaviour: Ticking, stopped: Callable[[], bool]) -> None:
         now = time.monotonic()
         due = max(due + behaviour.period, now)
         time.sleep(due - now)
+    if close := getattr(behaviour, 'close', None):
+        close(lambda: executor.spin_once(timeout_sec=0))
     executor.shutdown()

@@ -19,6 +19,7 @@ from wm_diag_ros.messages.registry import (
     SERIES_ADAPTERS,
     series_adapter,
 )
+from wm_diag_ros.pipeline.vehicles import is_of_a_stack, other_vehicles, vehicle_of
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.settings.schema import SignalSource
@@ -59,6 +60,8 @@ class Choice:
     transforms: list[Use] = field(default_factory=list)
     """The tf topics. They are read only once a frame needs them."""
 
+    working: Collection[str] = ()
+
     def topic(self, role: Role) -> str | None:
         return next((use.topic for use in self.uses if use.role == role), None)
 
@@ -75,14 +78,16 @@ def choose(
     namespace: str = '/',
     action_space: str | None = None,
     declared: Sequence[Mapping[str, object]] = (),
+    working: Collection[str] = (),
 ) -> Choice:
     """`available` maps the topics that have messages, or a publisher, to their types.
 
     Commands are needed only for a model with an `action_space`. With 'none' they are left alone;
-    with None they are taken if they can be told. `declared` holds each model's `signals`.
+    with None they are taken if they can be told. `declared` holds each model's `signals`. A topic
+    that is `working` in its role keeps that role, whatever rivals appear.
     """
     prefix = namespace.rstrip('/') + '/'
-    keys, choice = to_keys(settings), Choice()
+    keys, choice = to_keys(settings), Choice(working=working)
     named = {role: keys[key] for role, key in SETTING.items() if keys[key]}
     for role, names in named.items():
         for name in dict.fromkeys([names] if isinstance(names, str) else names):
@@ -97,8 +102,13 @@ def choose(
     # Outside the namespace is another vehicle, for all we know.
     ours = {t: kind for t, kind in free.items() if t.startswith(prefix) or prefix == '/'}
     if 'state' not in named:
-        _find_state(choice, ours, free, settings)
+        _find_state(choice, ours, free, settings, prefix)
     state = choice.topic('state')
+    if others := other_vehicles(state, _states(available)):
+        free = {topic: kind for topic, kind in free.items() if not topic.startswith(others)}
+        ours = {topic: kind for topic, kind in ours.items() if topic in free}
+    if state and 'validity' not in named:
+        _find_validity(choice, state, available)
     beside = re.sub('local_position/pose$', 'local_position/velocity_local', state or '')
     if 'state_velocity' not in named and free.get(beside) in _types('state_velocity'):
         choice.uses.append(Use(beside, free[beside], 'state_velocity'))
@@ -109,8 +119,11 @@ def choose(
     if state and 'command' not in named and action_space != 'none':
         _find_command(choice, state, ours, action_space)
     command = choice.topic('command')
-    if state and command and 'mode' not in named and not settings.command.always_obeyed:
+    if state and 'mode' not in named and not settings.command.always_obeyed:
         _find_signal(choice, 'mode', state, ours, free)
+        if not command:  # then it is only shown
+            choice.optional = ('mode',)
+            choice.unmet.pop('mode', None)
     if action_space is None and 'command' not in named:
         choice.optional = ('command', 'mode')
         for role in choice.optional:
@@ -176,6 +189,11 @@ def _cameras(available: Mapping[str, str], *, depth: bool) -> list[str]:
     return [t for t in found if ('depth' in t.lower()) == depth] or found
 
 
+def _states(available: Mapping[str, str]) -> list[str]:
+    kinds = _types('state')
+    return [t for t, kind in available.items() if kind in kinds and not _NOT_THE_VEHICLE.search(t)]
+
+
 def _types(role: Role) -> Collection[str]:
     return PREDICTION_ADAPTERS if role == 'prediction' else SERIES_ADAPTERS[role]
 
@@ -204,6 +222,7 @@ def _take_the_one(
     types: Mapping[str, str],
     cameras: tuple[Camera, ...] = (),
 ) -> None:
+    found = [topic for topic in found if topic in choice.working][:1] or found
     if found[1:]:
         choice.unmet[role] = (
             f'several topics could be the {role}: {", ".join(found)}. Set {signal(role).key}.'
@@ -213,7 +232,11 @@ def _take_the_one(
 
 
 def _find_state(
-    choice: Choice, ours: Mapping[str, str], free: Mapping[str, str], settings: Settings
+    choice: Choice,
+    ours: Mapping[str, str],
+    free: Mapping[str, str],
+    settings: Settings,
+    prefix: str,
 ) -> None:
     possible = [
         topic
@@ -221,6 +244,11 @@ def _find_state(
         if kind in _types('state') and not _INTO_THE_AUTOPILOT.search(topic)
     ]
     likely = [topic for topic in possible if topic in ours and not _NOT_THE_VEHICLE.search(topic)]
+    # The first PX4 has no namespace, and the next are px4_1 and px4_2.
+    likely = [
+        topic for topic in likely if vehicle_of(topic) == prefix and is_of_a_stack(topic)
+    ] or likely
+    likely = [topic for topic in likely if topic in choice.working] or likely
     likely = [topic for topic in likely if _THE_AUTOPILOTS_OWN.search(topic)] or likely
     for kind in _types('state'):
         if found := [topic for topic in likely if ours[topic] == kind]:
@@ -235,6 +263,15 @@ def _find_state(
         f'no publisher or message of a state type ({_listed(_types("state"))}).'
         + (f' Set state.topic if it is one of: {", ".join(possible)}.' if possible else '')
     )
+
+
+def _find_validity(choice: Choice, state: str, available: Mapping[str, str]) -> None:
+    """PX4's local position, if it is the state or of the same vehicle."""
+    for topic, kind in sorted(available.items(), key=lambda item: item[0] != state):
+        own = _THE_AUTOPILOTS_OWN.search(topic) and _THE_AUTOPILOTS_OWN.search(state)
+        if kind in _types('validity') and own and vehicle_of(topic) == vehicle_of(state):
+            choice.uses.append(Use(topic, kind, 'validity'))
+            return
 
 
 def _find_transforms(

@@ -42,7 +42,7 @@ def ask(setup: Setup) -> Asking[Outcome]:
     spread, by_shift, by_turn = each.mean(axis=1).tolist()
     headings = np.exp(1j * yaw_of(home.orientation_xyzw[:, -1]))
     source = 'recording' if setup.flown and abs(headings.mean()) < 0.7 else 'any'
-    if setup.simulator and yaw:
+    if setup.knows_autopilot and yaw:
         true_end = simulated(setup, query).position[:, -1] - query.position[:, -1]
         source, true_turn = 'simulator', float(changes(true_end)[2].mean())
     usual = max(float(length(end[:_STARTS]).mean()), _SMALLEST_MOVE)

@@ -38,7 +38,7 @@ class Response(NamedTuple):
 
 def weakest(setup: Setup) -> float:
     """The least gain that can be right. Our own quadrotor is far nimbler than a heavy one."""
-    return 1 / (_SENSIBLE if setup.simulator else _SLUGGISH)
+    return 1 / (_SENSIBLE if setup.knows_autopilot else _SLUGGISH)
 
 
 def responses(setup: Setup, starts: Query) -> Asking[dict[str, Response]]:
@@ -67,6 +67,9 @@ def responses(setup: Setup, starts: Query) -> Asking[dict[str, Response]]:
         turning = (one * subject.lead for one in (rate.mean(axis=1), truth.body_rate))
         predicted, true = (changes(one[..., 2].mean(axis=1))[:, 3] for one in turning)
         effects.append((predicted, true))
+    if not setup.knows_autopilot:  # a vehicle that tilts may sink or rise a little
+        for predicted, _ in effects[:2] if space != 'body_rate' else effects[1:3]:
+            predicted[..., 2] = 0
     at_once = sizes * {'velocity': subject.lead, 'position': 1}.get(space, 0)
     return {
         name: _response(*effect, most)
@@ -96,7 +99,7 @@ def wrong_units(setup: Setup, name: str, response: Response) -> Finding | None:
     if response.aside > max(2 * abs(gain), least):
         text = f'a change of {name} moves it in another direction: are the axes swapped?'
         return Finding.of('action_units', text, gain)
-    too_large = gain - doubt > max(_SENSIBLE, 0 if setup.simulator else 1.5 * response.most)
+    too_large = gain - doubt > max(_SENSIBLE, 0 if setup.knows_autopilot else 1.5 * response.most)
     if too_large or (in_degrees and is_angle and doubt < gain < least):
         return Finding.of('action_units', evidence + ': degrees for radians' * in_degrees, gain)
     return None
@@ -105,12 +108,12 @@ def wrong_units(setup: Setup, name: str, response: Response) -> Finding | None:
 def doubts(setup: Setup, found: dict[str, Response]) -> tuple[Level, list[Finding], list[str]]:
     """Single commands that are weak, or not in proportion: the level, findings and remarks."""
     level: Level = 'ok'
-    findings, remarks = [], ['yaw is untested, since it predicts no attitude'] * (len(found) == 3)
+    findings, remarks = [], ['yaw is untested, for want of an attitude'] * (len(found) == 3)
     for name, one in found.items():
         if abs(one.gain) + CLEARLY * one.doubt < 0.2 / _DEGREES:
             remarks.append(f'the command {name} has no effect')
             # Some autopilots hold their heading, whatever they are told.
-            if setup.simulator or not name.startswith('yaw'):
+            if setup.knows_autopilot or not name.startswith('yaw'):
                 findings.append(Finding.of('action_blind', remarks[-1], 0.0))
         elif one.gain + CLEARLY * one.doubt < weakest(setup):
             remarks.append(_effect(name, one.gain))

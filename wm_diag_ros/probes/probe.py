@@ -72,6 +72,11 @@ class Setup(NamedTuple):
     hovers: bool = False
     """Even so, it copes with a made-up hover."""
 
+    @property
+    def knows_autopilot(self) -> bool:
+        """Whether the simulator shows how this very vehicle answers its commands."""
+        return bool(self.simulator and self.simulator.tells_all(self.subject.action_space))
+
 
 class Answer(NamedTuple):
     """The model's rollouts for one question."""

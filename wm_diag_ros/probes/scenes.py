@@ -13,13 +13,13 @@ from wm_diag_ros.core.table import join
 from wm_diag_ros.core.target import Sighting
 from wm_diag_ros.models.interface import Query
 from wm_diag_ros.models.physics import present_body
+from wm_diag_ros.models.simulators import THRUSTS, hover_thrust
 from wm_diag_ros.probes.probe import Asking, NotApplicableError, Setup, Subject, spread
 from wm_diag_ros.world.quadrotor import Body, commands_for, fly
 
 FORWARD: Floats = np.array([1.0, 0, 0])
 _WALL = 0.4, 40.0, 40.0
 _SURVEYED = 16
-_THRUSTS = np.linspace(0.05, 0.95, 19)
 
 
 def surveyed(setup: Setup) -> Asking[Setup]:
@@ -28,10 +28,9 @@ def surveyed(setup: Setup) -> Asking[Setup]:
     if not subject.accepts_states:
         return setup._replace(unfit='it can be asked only about moments that really happened')
     if subject.action_space == 'custom' and not (simulator and simulator.has('steer')):
-        return setup._replace(
-            unfit='what its commands mean is not known. Give a recording with such flight in it, '
-            'or a simulator that can steer'
-        )
+        lacks = 'the recording has no such flight' if setup.flown else 'there is no recording'
+        why = f'{lacks}, and we cannot make up commands of its kind without a simulator that steers'
+        return setup._replace(unfit=why)
     if subject.action_space == 'body_rate':
         setup = yield from _with_hover_thrust(setup)
     # Any multirotor that is told to fly on does just that. It may slow down, but not stray.
@@ -55,18 +54,17 @@ def surveyed(setup: Setup) -> Asking[Setup]:
 
 
 def _with_hover_thrust(setup: Setup) -> Asking[Setup]:
+    thrust = setup.settings.vehicle.hover_thrust
     if setup.flown:
         thrust = float(np.median(setup.flown.query.actions[:, 0, 0]))
+    elif setup.simulator:
+        thrust = setup.simulator.hover_thrust(thrust)
     else:
-        position, yaw = places(setup, len(_THRUSTS))
+        position, yaw = places(setup, len(THRUSTS))
         query = steady(setup, position * [1, 1, 2], 0 * position, yaw)
-        query.actions[:] = query.past_actions[:] = _THRUSTS[:, None, None] * [1, 0, 0, 0]
-        path = simulated(setup, query).position if setup.simulator else (yield query).position
-        climb = path[:, -1, 2] - query.position[:, -1, 2]
-        if not climb[0] < 0 < climb[-1]:
-            return setup
-        thrust = float(np.interp(0, np.maximum.accumulate(climb), _THRUSTS))
-    vehicle = replace(setup.settings.vehicle, hover_thrust=min(max(thrust, 0.05), 0.95))
+        query.actions[:] = query.past_actions[:] = THRUSTS[:, None, None] * [1, 0, 0, 0]
+        thrust = hover_thrust((yield query).moves[:, -1, 2], thrust)
+    vehicle = replace(setup.settings.vehicle, hover_thrust=max(thrust, 0.01))
     return setup._replace(settings=replace(setup.settings, vehicle=vehicle))
 
 

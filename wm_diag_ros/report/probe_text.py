@@ -16,6 +16,7 @@ def show_probes(out: Console, probed: Probed) -> None:
     out.print(Text.assemble(level_text(probed.level), ' ', (subject.name, 'bold')))
     out.print(f'{subject.steps} steps of {subject.dt:g} s; action space {subject.action_space}\n')
     rows = table(['probe', 'level', 'result'], [])
+    said: set[str] = set()
     judged: dict[str, list[str]] = {}
     for name in PROBES:
         title = name.replace('_', ' ')
@@ -23,7 +24,14 @@ def show_probes(out: Console, probed: Probed) -> None:
             rows.add_row(title, level_text(outcome.level), outcome.summary)
             judged.setdefault(outcome.judged_by, []).append(title)
         else:
-            rows.add_row(title, '-', probed.why_not(name), style='dim')
+            why = probed.why_not(name)
+            rows.add_row(
+                title,
+                '-',
+                'does not apply, for the same reason' if why in said else why,
+                style='dim',
+            )
+            said |= {why} if name in probed.not_applicable else set()
     out.print(rows)
     out.print()
     notes: list[Row] = [

@@ -35,6 +35,7 @@ class State:
     truth_topic: str = ''
     velocity_topic: str = ''
     landed_topic: str = ''
+    validity_topic: str = ''
     frame: Frame = 'auto'
     truth_frame: Frame = 'auto'
     truth_yaw: Annotated[float, Range(-2 * math.pi, 2 * math.pi)] | None = None
@@ -195,6 +196,13 @@ class Regimes:
 
 
 @dataclass(frozen=True)
+class BlackBox:
+    folder: str = ''
+    after: Annotated[float, Range(0, 600)] = 5.0
+    megabytes: Annotated[float, Range(0.1, 4000)] = 16.0
+
+
+@dataclass(frozen=True)
 class Qos:
     reliability: Literal['auto', 'best_effort', 'reliable'] = 'auto'
 
@@ -227,6 +235,7 @@ class Settings:
     require: Require = Require()
     rules: Rules = Rules()
     regimes: Regimes = Regimes()
+    black_box: BlackBox = BlackBox()
     qos: Qos = Qos()
     sim: Sim = Sim()
     horizon: Annotated[int, Range(1, MAX_STEPS)] = 30

@@ -19,7 +19,8 @@ def convert(key: str, value: Any, kind: Any) -> Any:
     if kind is Any:
         return _inferred(value)
     if origin is Union:
-        return None if value is None else convert(key, value, details[0])
+        is_cleared = str(value).strip().lower() in ('', 'none', 'null')
+        return None if is_cleared else convert(key, value, details[0])
     if origin is tuple:
         if isinstance(value, str):
             value = value.split(',')

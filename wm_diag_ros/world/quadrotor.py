@@ -1,7 +1,7 @@
 """A rigid quadrotor with twelve states, under an autopilot.
 
 The arithmetic is written by component, so that it runs on arrays for a batch and on plain floats
-for a single vehicle, which is twenty times as quick as NumPy on arrays of one.
+for a few vehicles, where NumPy's cost a call would outweigh the work.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from wm_diag_ros.settings.schema import Vehicle
 GRAVITY = 9.81
 LONGEST_STEP = 0.02
 
+_FEW = 12
 _ON_FLOATS = SimpleNamespace(
     sqrt=math.sqrt, sin=math.sin, cos=math.cos, arctan2=math.atan2, minimum=min, maximum=max
 )
@@ -59,15 +60,22 @@ def fly(
     count, substeps = len(actions), math.ceil(dt / LONGEST_STEP - 1e-9)
     air = np.zeros((count, 3)) if wind is None else wind
     given = np.column_stack([*body, air, np.ones(count) if mass is None else mass])
-    xp: Any = _ON_FLOATS if count == 1 else np
-    start = given[0].tolist() if count == 1 else given.T.copy()
-    state, load, path = start[:13], start[13:], []
-    for command in actions[0].tolist() if count == 1 else actions.transpose(1, 2, 0).copy():
-        for _ in range(substeps):
-            rates = _follow(state, command, space, vehicle, xp)
-            state = _advance(state, rates, dt / substeps, vehicle, load, xp)
-        path.append(state)
-    flown = np.ascontiguousarray(np.reshape(path, (-1, 13, count)).transpose(2, 0, 1))
+
+    def path(start: Numbers, commands: Any, xp: Any) -> list[Numbers]:
+        state, load, states = start[:13], start[13:], []
+        for command in commands:
+            for _ in range(substeps):
+                rates = _follow(state, command, space, vehicle, xp)
+                state = _advance(state, rates, dt / substeps, vehicle, load, xp)
+            states.append(state)
+        return states
+
+    if 0 < count <= _FEW:
+        rows = zip(given.tolist(), actions.tolist(), strict=True)
+        flown = np.array([path(start, commands, _ON_FLOATS) for start, commands in rows])
+    else:
+        by_step = path(given.T.copy(), actions.transpose(1, 2, 0).copy(), np)
+        flown = np.ascontiguousarray(np.transpose(by_step, (2, 0, 1)))
     return Body(flown[..., :3], flown[..., 3:6], flown[..., 6:10], flown[..., 10:])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,11 @@ class RotorPy:
             raise InputError("This needs RotorPy: pip install 'rotorpy[batched]'") from error
         if isinstance(frame, str):
             frame = importlib.import_module(f'rotorpy.vehicles.{frame}_params').quad_params
-        self._vehicle = vehicle
         self._params = {**dict.fromkeys(('k_d', 'k_z', 'k_h', 'k_flap'), 0.0), **dict(frame)}
         self._params['k_w'] = vehicle.rate_gain
+        # A thrust of 1 is all four rotors at their top speed.
+        most = 4 * self._params['k_eta'] * self._params['rotor_speed_max'] ** 2
+        self._vehicle = replace(vehicle, hover_thrust=self._params['mass'] * GRAVITY / most)
         self._drones: Any = None
 
     def reset(self, scene: Scene) -> None:

@@ -185,10 +185,22 @@ def bias(windows: Windows) -> Iterator[Check]:
     yield Check('bias', excess, bound, metric='d1a')
 
 
+def offset(windows: Windows) -> Iterator[Check]:
+    """At the horizon it errs to one side. A brisk flight hides that from D2, but not from this."""
+    column, d2 = windows.evidence.scores.column('offset'), windows.summary(METRICS['d2'])
+    if column is not None and d2 is not None:
+        (model, baseline), lead = windows.mean(column, LAST).swapaxes(0, 1), windows.lead(LAST)
+        excess = np.minimum(length(model) - length(baseline) / 2, length(model - baseline))
+        margin = POSITION.margin(windows.settings.bearable, np.maximum(lead, windows.state_period))
+        bound = 2 * margin + d2[:, BASELINE] / 3
+        yield Check('offset', excess, bound, facts={'lead': lead}, metric='d2')
+
+
 RULES: tuple[Rule, ...] = (
     limits,
     metrics,
     curves,
+    offset,
     outliers,
     samples,
     overconfidence,

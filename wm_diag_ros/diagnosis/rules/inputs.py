@@ -18,6 +18,8 @@ from wm_diag_ros.engine.engine import MAX_MODELS, Engine
 
 _FEW_BREAKS = 5
 _SECONDS_A_BREAK = 5.0
+_HOLE = 1.0
+"""Seconds. The clock of PX4's simulator leaps by less, and nothing is lost by that."""
 _ENOUGH_MOTION = 3.0
 """Seconds at 1 m/s or more."""
 _DISAGREEMENT, _DISAGREEMENT_IN_A_WINDOW = 0.3, 0.5
@@ -41,6 +43,24 @@ def many_breaks(engine: Engine) -> Iterator[Issue]:
     if breaks > (most := max(_FEW_BREAKS, seconds / _SECONDS_A_BREAK)):
         facts = {'seconds': seconds, 'kind': log.counts.most_common(1)[0][0].replace('_', ' ')}
         yield Issue('breaks', 'warn', breaks, most, facts)
+
+
+def holes(engine: Engine) -> Iterator[Issue]:
+    """Live, a stretch of the window is missing. An audit lists its breaks instead."""
+    if engine.window:
+        since = (engine.tracks.time - engine.window) / SECOND
+        recent = takewhile(lambda x: x.time + x.seconds > since, reversed(engine.log.breaks.latest))
+        longest = max((x.seconds for x in recent if x.kind in ('gap', 'clock_jump')), default=0)
+        if longest > _HOLE:
+            yield Issue('hole', 'warn', longest, _HOLE)
+
+
+def invalid_position(engine: Engine) -> Iterator[Issue]:
+    """In flight, the estimator does not vouch for its position."""
+    if engine.window and engine.tracks.airborne.is_on and not engine.tracks.valid.is_on:
+        yield Issue('invalid_position', 'stale')
+    elif not engine.window and engine.log.seconds_invalid > _HOLE:
+        yield Issue('was_invalid', 'warn', engine.log.seconds_invalid, _HOLE)
 
 
 def empty_episodes(engine: Engine) -> Iterator[Issue]:
@@ -154,6 +174,8 @@ def too_many_models(engine: Engine) -> Iterator[Issue]:
 RULES: tuple[Callable[[Engine], Iterator[Issue]], ...] = (
     truth_at_odds,
     many_breaks,
+    holes,
+    invalid_position,
     empty_episodes,
     stamps,
     state_at_odds,

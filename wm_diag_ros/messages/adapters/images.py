@@ -29,6 +29,7 @@ _COLOURS = {
     'mono8': (1, [0, 0, 0]),
 }
 """The channels of each, and which of them are red, green and blue."""
+_NO_METRES = 100
 _DEPTH_HEAD = struct.Struct('<4xff')
 
 
@@ -104,6 +105,13 @@ def _from_array(records: Records, camera: Camera) -> Callable[[int], Pixels | No
     if values.ndim == 4 and values.shape[3] == 1:
         values = values[..., 0]
     is_float = values.dtype.kind == 'f'
+    some = values[:: len(values) // 16 + 1]
+    if channels == 1 and len(some := some[np.isfinite(some) & (some > 0)]):
+        # Either would pass for a scene that is all far away, or all at the lens.
+        if is_float and np.median(some) > _NO_METRES and (some % 1 == 0).all():
+            raise UnusableError('floats are metres, and these look like millimetres. Divide them')
+        if not is_float and some.max() < _NO_METRES:
+            raise UnusableError('integers are millimetres, and these look like metres. Use floats')
     return lambda row: None if is_float and np.isnan(values[row]).all() else values[row]
 
 

@@ -6,13 +6,19 @@ import numpy as np
 
 from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.inputs import Series
+from wm_diag_ros.core.modes import modes
 from wm_diag_ros.messages.adapters.common import Context, floats, header_stamp, integers
 from wm_diag_ros.messages.records import Records
 
 _LOCAL, _BODY, _BODY_OFFSET = 1, 8, 9
 _BITS_THAT_IGNORE = np.array([1, 2, 4, 8, 16, 32, 1024, 2048])
 _IGNORE_RATES_OR_THRUST, _IGNORE_ATTITUDE = 1 | 2 | 4 | 64, 128
-_OBEYING_MODES = ('OFFBOARD', 'GUIDED', 'GUIDED_NOGPS')
+_MODES = (
+    ('OFFBOARD', 'GUIDED'),
+    ('AUTO', 'RTL', 'SMART_RTL', 'LAND', 'BRAKE'),
+    ('POS', 'LOITER'),
+    ('ALT',),
+)
 
 
 def position_target(records: Records, context: Context) -> Series:
@@ -39,8 +45,8 @@ def attitude_target(records: Records, context: Context) -> Series:
 
 
 def obeys(records: Records, context: Context) -> Series:
-    modes, mode = records.texts('mode')
-    obeying = np.array([name in _OBEYING_MODES for name in modes])[mode]
-    return Series(
-        header_stamp(records), records.received, floats(records, 'armed') * obeying[:, None]
-    )
+    """By the names of PX4's and ArduPilot's modes."""
+    names, index = records.texts('mode')
+    flags = (np.array([name.startswith(kind) for name in names])[index] for kind in _MODES)
+    armed = floats(records, 'armed')[:, 0] > 0
+    return Series(header_stamp(records), records.received, modes(armed, *flags))

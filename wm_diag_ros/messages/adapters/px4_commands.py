@@ -7,6 +7,7 @@ import numpy as np
 from wm_diag_ros.core.commands import commands
 from wm_diag_ros.core.frames import enu_from_ned, flu_from_frd, yaw_from_ned
 from wm_diag_ros.core.inputs import Series
+from wm_diag_ros.core.modes import modes
 from wm_diag_ros.messages.adapters.common import Context, floats, px4_stamp
 from wm_diag_ros.messages.records import Records
 
@@ -33,9 +34,12 @@ def rates_setpoint(records: Records, context: Context) -> Series:
 
 
 def obeys(records: Records, context: Context) -> Series:
-    """Armed, and in offboard mode or an external one, which does not set the offboard flag."""
-    listens = floats(records, 'flag_control_offboard_enabled') > 0
+    """It obeys in offboard mode, and in an external one, which does not set the offboard flag."""
+    names = 'offboard', 'auto', 'position', 'altitude'
+    armed, *flags = (
+        floats(records, 'flag_armed', *(f'flag_control_{x}_enabled' for x in names)).T > 0
+    )
     if records.has('source_id'):
-        mode = records.numbers('source_id')
-        listens |= (mode >= _EXTERNAL_MODES.start) & (mode < _EXTERNAL_MODES.stop)
-    return Series(px4_stamp(records), records.received, floats(records, 'flag_armed') * listens)
+        mode = records.numbers('source_id')[:, 0]
+        flags[0] |= (mode >= _EXTERNAL_MODES.start) & (mode < _EXTERNAL_MODES.stop)
+    return Series(px4_stamp(records), records.received, modes(armed, *flags))

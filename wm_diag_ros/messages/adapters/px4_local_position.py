@@ -50,3 +50,9 @@ def state(records: Records, context: Context) -> Series:
     if records.has('angular_velocity'):
         series.values[:, BODY_RATE] = flu_from_frd(floats(records, 'angular_velocity'))
     return series
+
+
+def validity(records: Records, context: Context) -> Series:
+    """1 while the estimator vouches for its position. `VehicleOdometry` does not say."""
+    valid = floats(records, 'xy_valid', 'z_valid').min(axis=1, keepdims=True)
+    return Series(px4_stamp(records), records.received, valid)

@@ -65,23 +65,23 @@ class Flier:
         flown = episodes(task, self.episodes, self.seed)
         with leaving_no_trace(self.models.values()):
             world = Simulation(self.simulator, self.settings)
+            copies = [self._ideal(who) if isinstance(who, Kind) else self._loaded(who)]
+            settings = self.settings
+            if copies[0].action_space == 'body_rate' and self.simulator != 'builtin':
+                thrust = world.hover_thrust(settings.vehicle.hover_thrust)
+                settings = replace(settings, vehicle=replace(settings.vehicle, hover_thrust=thrust))
             if isinstance(who, Kind):
-                done = fly_episodes(
-                    [self._ideal(who)], flown, world, self.settings, self.seed, progress
-                )
+                done = fly_episodes(copies, flown, world, settings, self.seed, progress)
                 return Sortie(Flown(done.record), [], {})
-            copies = [self._loaded(who)]
             if has_memory(copies[0]):
                 copies = [self._loaded(who, own_copy=True) for _ in range(len(flown))]
             try:
-                done = fly_episodes(copies, flown, world, self.settings, self.seed, progress)
+                done = fly_episodes(copies, flown, world, settings, self.seed, progress)
             except ModelError as error:
                 raise InputError(f"The model '{who}' {error}.") from error
             ideal = self._ideal(kind := Kind.of(copies[0]))
-            judge = Planner(
-                lambda query: checked_rollout(ideal, query), *kind, self.settings.vehicle
-            )
-            failures = explain(done, judge, self.settings, self.episodes)
+            judge = Planner(lambda query: checked_rollout(ideal, query), *kind, settings.vehicle)
+            failures = explain(done, judge, settings, self.episodes)
             return Sortie(done, failures, dict(signals_of(copies[0])))
 
     def examine(self, name: str) -> tuple[Kind, bool]:
