@@ -20,10 +20,11 @@ def browser():
 @pytest.fixture
 def opened(browser):
     """Opens a page offline. The test fails if it complains, or asks for anything else."""
-    context = browser.new_context(offline=True, viewport={'width': 1280, 'height': 800})
-    complaints, requests, files = [], [], []
+    contexts, complaints, requests, files = [], [], [], []
 
-    def open_page(path):
+    def open_page(path, **device):
+        device = {'viewport': {'width': 1280, 'height': 800}, **device}
+        contexts.append(context := browser.new_context(offline=True, **device))
         page = context.new_page()
         page.on('console', lambda said: said.type == 'error' and complaints.append(said.text))
         page.on('pageerror', lambda error: complaints.append(str(error)))
@@ -33,5 +34,6 @@ def opened(browser):
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert (complaints, requests) == ([], files)

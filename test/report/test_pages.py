@@ -1,5 +1,5 @@
 import csv
-import shutil
+import re
 import subprocess
 import sys
 
@@ -12,10 +12,38 @@ from support.cli import audit, wm_diag
 from support.messages import Topic, header, write_bag
 from support.pages import NASTY
 from wm_diag_ros.engine.metrics import METRICS
+from wm_diag_ros.probes.suite import PROBES
 from wm_diag_ros.report.html import files
 from wm_diag_ros.studies import fault_matrix, reference_table, selftest
 
 TARGET = {'target.topic': '/target'}
+PHONE = {
+    'viewport': {'width': 390, 'height': 800},
+    'has_touch': True,
+    'is_mobile': True,
+    'color_scheme': 'dark',
+}
+# What reaches past the right of the page, or a text past the right of its plot.
+CUT_OFF = """selector => [...document.querySelectorAll(selector)].filter(one => {
+    const around = one.parentElement.closest('.plot, body').getBoundingClientRect();
+    return one.checkVisibility() && one.getBoundingClientRect().right > around.right + 1;
+}).map(one => one.textContent.slice(0, 60))"""
+# Of each text against the nearest background behind it.
+CONTRASTS = """() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).reduce(
+        (sum, part, at) => sum + [0.2126, 0.7152, 0.0722][at] * (part / 255) ** 2.2, 0.05);
+    const behind = one => {
+        const colour = getComputedStyle(one).backgroundColor;
+        return colour === 'rgba(0, 0, 0, 0)' ? behind(one.parentElement) : colour;
+    };
+    const texts = [...document.querySelectorAll('p, a, td, th, .level, svg text')];
+    const ratios = texts.filter(one => !one.closest('#js-plotly-tester')).map(one => {
+        const style = getComputedStyle(one);
+        const ratio = light(one.matches('text') ? style.fill : style.color) / light(behind(one));
+        return Math.max(ratio, 1 / ratio);
+    });
+    return [light(behind(document.body)), Math.min(...ratios)];
+}"""
 
 
 @pytest.fixture(scope='module')
@@ -73,6 +101,28 @@ def drawn(page):
     return len(plots)
 
 
+def assert_fits_phone_and_paper(page):
+    """The page is open on a `PHONE`, and is printed from there."""
+    assert page.evaluate(CUT_OFF, 'p, .level, table:not(.matrix) td, .xtitle, .sketch') == []
+    assert page.evaluate('document.documentElement.scrollWidth') <= 390
+    background, contrast = page.evaluate(CONTRASTS)
+    assert (background < 0.1, contrast > 4.5) == (True, True)
+
+    page.evaluate('dispatchEvent(new Event("beforeprint"))')
+    page.emulate_media(media='print')
+    assert page.evaluate('document.body.clientWidth') == 690
+    assert page.evaluate(CUT_OFF, 'td, th, .plot, .main-svg, .xtitle') == []
+    assert page.locator('.plot > script, details:not([open], .screen-only)').count() == 0
+    widths = '.js-plotly-plot', 'all => all.map(x => x.clientWidth - x._fullLayout.width)'
+    assert not any(page.eval_on_selector_all(*widths))
+    background, contrast = page.evaluate(CONTRASTS)
+    assert (background > 1, contrast > 4.5) == (True, True)
+    page.emulate_media(media='screen')
+    page.evaluate('dispatchEvent(new Event("afterprint"))')
+    assert page.locator('details[open]').count() == 0
+    assert not any(page.eval_on_selector_all(widths[0] + ':visible', widths[1]))
+
+
 def assert_name_is_text(page):
     assert NASTY in page.inner_text('body')
     assert page.locator('b, .plot tspan[style*="bold"]').count() == 0
@@ -105,9 +155,29 @@ def test_an_audit_is_drawn_offline_zooms_and_keeps_names_as_text(audited, opened
         '() => document.querySelector("#timeline-1-1 .plot").layout.xaxis.range[0]'
     )
     assert 2 < np.ptp(time_range()) < 5
-    link = page.locator('a[data-time]').first
+    link = page.locator('.moments a').first
     link.click()
     assert np.mean(time_range()) == approx(float(link.inner_text()), abs=0.01)
+
+
+def test_an_audit_fits_a_phone_and_paper_and_a_swipe_over_a_plot_scrolls(audited, opened):
+    page = opened(audited[0] / 'report.html', **PHONE)
+    assert_fits_phone_and_paper(page)
+    page.locator('#timeline-1-1').evaluate('one => one.scrollIntoView()')
+    before, finger = page.evaluate('scrollY'), page.context.new_cdp_session(page)
+    for kind, y in [('Start', 330), *(('Move', y) for y in range(300, 100, -30)), ('End', 0)]:
+        points = [{'x': 220, 'y': y}] * (kind != 'End')
+        finger.send('Input.dispatchTouchEvent', {'type': f'touch{kind}', 'touchPoints': points})
+    page.wait_for_function('before => scrollY > before + 100', arg=before)
+
+
+def test_the_horizon_has_both_curves_of_the_baseline_and_the_tolerance(audited):
+    out, report = audited
+    mean, p95, *others = pages.figures((out / 'report.html').read_text('utf-8'))[0]['data']
+    result = next(iter(report['models'].values()))
+    assert mean['y'] == approx(result['curves']['position']['baseline'], rel=1e-3)
+    assert p95['y'] == approx(result['curves']['position']['baseline_p95'], rel=1e-3)
+    assert [0.25, 0.25] in [one['y'] for one in others if one['name'] == 'tolerance']
 
 
 def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
@@ -136,19 +206,29 @@ def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
     timeline, *_, d3, _, _, _ = pages.figures(page)[2 + 2 * 4 :]
     hidden, breaks = timeline['data'][:2]
     assert (hidden['x'][::2], breaks['x'][0]) == ([2, 2.8, 5, 6.5], 9)
+    assert breaks['text'][1] == 'gap of 0.52 s in the state'
+    assert 'Break at 9.0 s : gap of 0.52 s in the state.' in text
     assert (d3['data'][-1]['x'], d3['data'][-1]['y']) == ([0.8, 1.5], approx([0.3, 0.3], abs=1e-3))
 
 
-def test_each_of_several_recordings_is_drawn_when_opened(bag, tmp_path, opened):
-    other = shutil.copytree(bag, tmp_path / 'other')
-    audit(bag, other, tmp_path / 'absent', '--model', 'hold', '--out', tmp_path / 'out')
-    page = opened(tmp_path / 'out/report.html')
+def test_a_fleet_is_worst_first_and_each_name_opens_its_flight(tmp_path, opened):
+    stamps = flights.stamps(11, rate=50)
+    for name, climb in (('calm', 0), ('<b>wild', 0.02)):
+        predictions = messages.predictions(stamps[:-40:5], climb=climb)
+        write_bag(tmp_path / name, {'/odom': messages.odometry(stamps), '/p': predictions})
+    audit(*(tmp_path / name for name in ('calm', '<b>wild', 'absent')), '--out', tmp_path / 'out')
+    page = opened(tmp_path / 'out/report.html', **PHONE)
     pooled = drawn(page)
     assert 'absent could not be audited' in page.inner_text('.problem')
-    page.locator('details.card > summary').nth(1).click()
-    page.wait_for_selector('#timeline-2-1 .js-line', state='attached')
+    table = page.locator('table:has(a[href^="#flight"])')
+    names = [name.rpartition('/')[2] for name in table.locator('.title').all_inner_texts()]
+    assert names == ['absent', '<b>wild', 'calm']
+    table.locator('a').last.click()
+    page.wait_for_selector('#timeline-3-1 .js-line', state='attached')
+    assert page.inner_text('details[open] > summary').endswith('calm')
     assert drawn(page) == pooled + 3
-    assert '<b>flight' in page.inner_text('table:has-text("Recording")')
+    page.locator('details[open] > summary').click()
+    assert_fits_phone_and_paper(page)
 
 
 def test_nothing_scored_and_something_missing_are_never_ok(bag, audited, tmp_path):
@@ -173,18 +253,34 @@ def test_the_probes_are_drawn_with_their_findings(tmp_path, opened):
         'from wm_diag_ros.models.baselines import *\nM = lambda: ConstantVelocity(0.02)'
     )
     wm_diag('probe', '--model', f'{model}:M', '--out', tmp_path / 'out')
-    page = opened(tmp_path / 'out/report.html')
+    page = opened(tmp_path / 'out/report.html', **PHONE)
     assert drawn(page) == 5
     assert 'Finding: optimistic' in page.inner_text('.finding')
     assert 'does not apply: the model takes no commands' in page.inner_text('.card')
     assert_name_is_text(page)
+
+    def box(case, part):
+        return (
+            page.locator(case)
+            .first.locator(part)
+            .evaluate(
+                'e => { const b = e.getBBox(); return [b.x, b.y, b.x + b.width, b.y + b.height]; }'
+            )
+        )
+
+    wall, path = (box('#wall-cases .missed', part) for part in ('.solid', 'polyline.rollout'))
+    assert path[0] < wall[0] < wall[2] < path[2] < 200
+    assert box('#wall-cases .control', '.body')[2] < box('#wall-cases .control', '.solid')[0]
+    ground, path = (box('#ground-cases .missed', part) for part in ('.solid', 'polyline.rollout'))
+    assert path[1] < ground[1] < path[3]
+    assert_fits_phone_and_paper(page)
 
 
 def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, opened):
     before, after = audited[0], tmp_path / 'after'
     audit(bag, '--out', after, settings={**TARGET, 'prediction.time_offset': 0.1})
     result = wm_diag('compare', before, after, '--out', after, '--json').json
-    page = opened(after / 'compare.html')
+    page = opened(after / 'compare.html', **PHONE)
     assert drawn(page) == 2 * 3
     assert result['verdict'].upper() in page.inner_text('.verdict')
     d2 = result['models'][NASTY]['evidence']['d2']
@@ -192,6 +288,33 @@ def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, open
     assert f'{d2["before"]:.4f} {d2["after"]:.4f} {d2["difference"]:+.3g}' in shown
     assert 'prediction.time_offset 0.1' in shown
     assert_name_is_text(page)
+    assert_fits_phone_and_paper(page)
+
+
+def test_a_verdict_gives_amounts_and_each_page_is_named_on_standard_error(bag, tmp_path):
+    for side, drift in (('before', 0.02), ('after', 0)):
+        words = '--model', 'constant-velocity', '--out', tmp_path / side
+        done = wm_diag('audit', bag, *words, settings={'inject.drift': drift})
+        assert done.err.endswith(f'The page is {tmp_path / side / "report.html"}\n')
+    before, after = tmp_path / 'before', tmp_path / 'after'
+    done = wm_diag('compare', before, after, '--out', after, '--json')
+    assert done.err == f'The page is {after / "compare.html"}\n'
+    d1a, d2 = done.json['evidence']['one_step'], done.json['evidence']['d2']
+    assert f'(D2 from {d2["before"]:.3g} to {d2["after"]:.3g} m)' in done.json['reason']
+    text = pages.text((after / 'compare.html').read_text('utf-8'))
+    assert f'BETTER D1a: from {d1a["before"]:.3g} to {d1a["after"]:.3g} m' in text
+    assert 'page' not in wm_diag('compare', before, after).err
+    assert 'page' not in wm_diag('info', bag, '--out', tmp_path / 'info').err
+
+
+def test_a_failed_flight_is_replayed(tmp_path, opened):
+    words = '--model', 'hold', '--task', 'reach', '--episodes', 2, '--out', tmp_path
+    assert 'report.html' in wm_diag('fly', *words, settings={'model.dt': 0.1, 'horizon': 6}).err
+    page = opened(tmp_path / 'report.html', **PHONE)
+    assert_fits_phone_and_paper(page)
+    page.locator('.replay input').fill('0')
+    assert re.match(r'0\.0 s: told to fly', page.inner_text('output'))
+    assert page.locator('.replay .plan').count() == 2
 
 
 def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened, monkeypatch):
@@ -199,16 +322,20 @@ def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened,
     for (fault, size), figures in reference_table.PUBLISHED.items():
         values = dict(zip(METRICS, figures, strict=True))
         rows.append(reference_table.Row(fault, size, values, values, 0.5, {}, matches=size != 0.2))
-    seen = {'d1a': False, 'd2': True, 'wall': False}
-    matrix = [fault_matrix.MatrixRow('scale', 0.3, seen, {'d1a': 0, 'd2': 1}, ['scale'], True)]
+    seen = {**dict.fromkeys([*METRICS, *PROBES], False), 'd2': True}
+    matrix = [
+        fault_matrix.MatrixRow('scale', 0.3, seen, dict.fromkeys(METRICS, 12), ['scale'], True)
+    ]
     # Working them out takes seconds, and is tested elsewhere.
     monkeypatch.setattr(selftest, 'reference_table', lambda *_: rows)
     monkeypatch.setattr(selftest, 'fault_matrix', lambda *_: matrix)
     assert wm_diag('selftest', '--out', tmp_path).code == 1
-    page = opened(tmp_path / 'report.html')
+    page = opened(tmp_path / 'report.html', **PHONE)
     assert 'ERROR' in page.inner_text('.verdict')
     assert drawn(page) == 3 * 5
-    assert 'scale 0.3 0.000 ● 1.000 · scale ✓ OK' in pages.text(page.content())
+    assert 'scale 0.3 ✓ OK 12.000 12.000 ● 12.000 12.000 12.000 · · · · · · scale' in pages.text(
+        page.content()
+    )
     forget = page.locator('.five').last
     assert forget.locator('p:has-text("responds")').all_inner_texts() == [
         'D1b ● responds',
@@ -216,6 +343,7 @@ def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened,
     ]
     d3 = forget.locator('.plot').nth(3).evaluate('plot => plot.data[1].y')
     assert d3 == approx([0.4963, 0.7766, 1.4099], abs=1e-3)
+    assert_fits_phone_and_paper(page)
 
 
 @pytest.mark.parametrize(('first', 'second'), [('audit', 'probe'), ('probe', 'audit')])

@@ -46,7 +46,7 @@ class ProbeResult(Result):
     def _write_page(self, stream: TextIO) -> None:
         from wm_diag_ros.report.html.probe_page import write_probes
 
-        write_probes(stream, self._data)
+        write_probes(stream, self._data, self._probed.outcomes)
 
 
 def probe(

@@ -80,7 +80,7 @@ def print_json(data: Any) -> None:
 
 
 def deliver(result: Result, out: Path | None, *, force: bool, as_json: bool) -> None:
-    """Sends the result where `output_options` ask for it."""
+    """Sends the result where `output_options` ask for it. Its page is named on standard error."""
     if out:
         result.save(out, force=force)
     if as_json:
@@ -89,6 +89,10 @@ def deliver(result: Result, out: Path | None, *, force: bool, as_json: bool) -> 
         from wm_diag_ros.report.terminal import console
 
         result.show(console())
+    if out and result.page:
+        from wm_diag_ros.report.html.files import page_name
+
+        click.echo(f'The page is {out / page_name(out, result.page)}', err=True)
 
 
 @contextlib.contextmanager

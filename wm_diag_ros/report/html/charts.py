@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 
 Json = dict[str, Any]
 
-BLUE, ORANGE, GREY, RED = '#0b62a4', '#d55e00', '#8a939e', '#b3261e'
-_COLOURS = (BLUE, ORANGE, '#008763', '#a8478c', '#b07d00', '#3aa0d8', '#222222')
+# Each of these stands out on white and on the dark theme's background.
+BLUE, ORANGE, GREEN, GREY, RED = '#2b7fc9', '#d55e00', '#12966f', '#858e9a', '#dc4437'
+_COLOURS = (BLUE, ORANGE, GREEN, '#c0579f', '#b07d00', '#2a9bb5', '#8a6fe0')
 _SYMBOLS = ('circle', 'square', 'diamond', 'triangle-up', 'x')
 _LONGEST_LABEL = 40
+OFF_SCALE = 10
+"""Times the usual size, from which a series would flatten the others."""
 
 
 def label(text: str) -> str:
@@ -54,6 +57,17 @@ def from_zero(title: str, **more: Any) -> Json:
     return axis(title, rangemode='tozero', **more)
 
 
+def peak(values: Iterable[float | None]) -> float:
+    """The largest that is known, or 0."""
+    return max((one for one in values if one is not None and math.isfinite(one)), default=0.0)
+
+
+def ceiling(peaks: Sequence[float], usual: float) -> float | None:
+    """Where an axis must end so that the largest peaks do not flatten the rest, if anywhere."""
+    fitting = [one for one in peaks if one <= OFF_SCALE * usual]
+    return 1.15 * max([usual, *fitting]) if usual > 0 and len(fitting) < len(peaks) else None
+
+
 def rows_axis(names: Sequence[str]) -> Json:
     """Row 0 on top. By number, since Plotly would merge equal names and read some as dates."""
     return {
@@ -74,5 +88,9 @@ def whiskers(values: ArrayLike, intervals: Sequence[Sequence[float] | None]) -> 
     return {'array': numbers(high - centre), 'arrayminus': numbers(centre - low), 'width': 4}
 
 
-def figure(data: Sequence[Json], x: Json, y: Json, height: int = 300, **layout: Any) -> Json:
-    return {'data': list(data), 'layout': {'xaxis': x, 'yaxis': y, 'height': height, **layout}}
+def figure(
+    data: Sequence[Json], x: Json, y: Json, height: int = 300, note: str = '', **layout: Any
+) -> Json:
+    """The `note` is plain text, and goes under it."""
+    layout = {'xaxis': x, 'yaxis': y, 'height': height, **layout}
+    return {'data': list(data), 'layout': layout, 'note': note}

@@ -13,10 +13,10 @@ from wm_diag_ros.report.html.summary_charts import horizon_curves
 
 _SIDES = ('before', 'after')
 _MARKERS = {
-    'better': ('#1a6b3c', 'triangle-left'),
+    'better': (charts.GREEN, 'triangle-left'),
     'worse': (charts.RED, 'triangle-right'),
-    'same': ('#566170', 'circle'),
-    'unknown': ('#566170', 'circle-open'),
+    'same': (charts.GREY, 'circle'),
+    'unknown': (charts.GREY, 'circle-open'),
 }
 
 
@@ -70,9 +70,10 @@ def _changes(rows: Sequence[Json]) -> Json | None:
         }
         data.append(charts.trace(change, shares, list(chosen), 'markers', **style))
     x = axis(
-        'after minus before (% of the larger of the two)',
-        zerolinecolor='#222',
-        autorangeoptions={'include': [-10, 10]},
+        'after minus before<br>(% of the larger of the two)',
+        zerolinecolor=charts.GREY,
+        # No share is beyond 100, but the interval of a model that diverges may be.
+        autorangeoptions={'include': [-10, 10], 'clipmin': -150, 'clipmax': 150},
     )
     y = charts.rows_axis([row['label'] for row in rows])
-    return figure(data, x, y, 100 + 26 * len(rows)) if data else None
+    return figure(data, x, y, 115 + 26 * len(rows)) if data else None

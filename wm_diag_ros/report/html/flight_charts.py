@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.frames import turned
 from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.engine.quantities import BASELINE, MODEL
-from wm_diag_ros.report.html import charts
+from wm_diag_ros.report.html import charts, words
 from wm_diag_ros.report.html.charts import BLUE, GREY, RED, Json, axis, figure, from_zero, trace
 from wm_diag_ros.report.html.moments import Detail
+from wm_diag_ros.report.html.sketches import Sketch, scale_for, sketch
 
 _LINES = {BASELINE: ('baseline: constant velocity', GREY, 1), MODEL: ('model', BLUE, 1.5)}
-_HEAT = [[0, '#f6d55c'], [0.35, '#f08a24'], [0.7, '#c22a4a'], [1, '#2d0a4e']]
+_HEAT = [[0, '#f6d55c'], [0.35, '#f08a24'], [0.7, '#d62f4b'], [1, '#8e2fc9']]
 _TIME = 'start of the prediction (s of flight time)'
+_MOMENT = ('before', 'rollout', 'baseline', 'outcome')
+_MOMENT_HEIGHT = 130
+_LEAST_ERROR = 1e-3
 
 
 def occlusions(report: Report) -> list[tuple[float, float]]:
@@ -61,17 +67,38 @@ def _marks(report: Report) -> list[Json]:
         x = [time for one in breaks for time in (one.time, one.time, math.nan)]
         style = {
             'line': {'color': RED, 'dash': 'dash', 'width': 1},
-            'text': [text for one in breaks for text in ('', one.kind.replace('_', ' '), '')],
-            'hovertemplate': '%{text} at %{x} s',
+            'text': [text for one in breaks for text in ('', words.break_of(one), '')],
+            'hovertemplate': 'at %{x} s: %{text}<extra></extra>',
         }
-        marks.append(
-            trace('break in the state', x, [0, 1, math.nan] * len(breaks), 'lines', **style)
-        )
+        marks.append(trace('break', x, [0, 1, math.nan] * len(breaks), 'lines', **style))
     return marks
 
 
+def colour_scales(details: Mapping[str, Detail]) -> dict[str, float]:
+    """The error at which each model's colours end. They share it, but for those far worse."""
+    peaks = {name: one.worst[0].error if one.worst else 0.0 for name, one in details.items()}
+    usual = max(min(filter(None, peaks.values()), default=0.0), _LEAST_ERROR)
+    shared = charts.peak(one for one in peaks.values() if one <= charts.OFF_SCALE * usual)
+    return {name: max(one, shared, _LEAST_ERROR) for name, one in peaks.items()}
+
+
+def moment(paths: Floats) -> list[Sketch]:
+    """One prediction from above and from the side, at one scale, flying to the right."""
+    moved = paths - paths[0, -1]
+    east, north, _ = np.nan_to_num(paths[3, -1] - paths[0, 0])
+    moved = turned(moved, -math.atan2(north, east))
+    views = {'from above': moved[..., :2], 'from the side': moved[..., ::2]}
+    scale = scale_for([one.reshape(-1, 2) for one in views.values()], _MOMENT_HEIGHT)
+    return [
+        sketch(
+            view, dict(zip(_MOMENT, one, strict=True)), one.reshape(-1, 2), scale, _MOMENT_HEIGHT
+        )
+        for view, one in views.items()
+    ]
+
+
 def paths(result: ModelResult, detail: Detail, highest: float) -> list[Json]:
-    """From above and from the side. `highest` gives all models one colour scale."""
+    """From above and from the side. The colours end at the error `highest`."""
     if not len(detail.path):
         return []
     # The largest errors are drawn last, so that a later lap cannot hide them.
@@ -81,7 +108,7 @@ def paths(result: ModelResult, detail: Detail, highest: float) -> list[Json]:
         'color': charts.numbers(error),
         'colorscale': _HEAT,
         'cmin': 0,
-        'cmax': max(highest, 1e-3),
+        'cmax': highest,
         'size': 6,
         'colorbar': {
             'title': {'text': f'error at {result.lead:.3g} s (m)', 'side': 'right'},
@@ -116,8 +143,13 @@ def _numbered(x: Sequence[float], y: Sequence[float]) -> Json:
         'mode': 'markers+text',
         'text': [str(rank + 1) for rank in range(len(x))],
         'textposition': 'top center',
-        'textfont': {'size': 13, 'shadow': ', '.join(['0 0 2px #fff'] * 4)},
-        'marker': {'symbol': 'circle-open', 'size': 11, 'color': '#111', 'line': {'width': 1.5}},
+        'textfont': {'size': 13},
+        'marker': {
+            'symbol': 'circle-open',
+            'size': 11,
+            'color': charts.GREEN,
+            'line': {'width': 2},
+        },
         'cliponaxis': False,
         'hoverinfo': 'skip',
     }

@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from wm_diag_ros.probes.probe import SOURCES
+import numpy as np
+
+from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.core.frames import length, turned
+from wm_diag_ros.probes.probe import SOURCES, Outcome, Shown, spread
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import BLUE, Json, figure, from_zero
 from wm_diag_ros.report.html.page import number, write_page
+from wm_diag_ros.report.html.sketches import Sketch, scale_for, sketch
+from wm_diag_ros.world.obstacles import offsets
+
+_CASES, _POINTS, _HEIGHT = 5, 30, 130
+_SQUARE = np.array([[-1, -1, 0], [-1, 1, 0], [1, 1, 0], [1, -1, 0]]) / 2
 
 # A probe is drawn as the first of these whose figures it has: axis title, factor, bars.
 _BARS = (
     (
-        'share of the cases (%); lower is better',
+        'share of the cases (%)<br>lower is better',
         100,
         {
             'optimism': 'failures missed',
@@ -22,7 +31,7 @@ _BARS = (
         },
     ),
     (
-        'change of the prediction (m)',
+        'change of prediction (m)',
         1,
         {
             'zero': 'commands set to zero',
@@ -32,17 +41,69 @@ _BARS = (
         },
     ),
     (
-        'change of the prediction (m); lower is better',
+        'change of prediction (m)<br>lower is better',
         1,
         {'moved': 'moved elsewhere', 'turned': 'turned', 'spread': 'asked again'},
     ),
-    ('separation (% of the true one); 100 is right', 100, {'ratio': 'opposite velocities'}),
+    ('separation (% of the truth)<br>100 is right', 100, {'ratio': 'opposite velocities'}),
 )
 
 
-def write_probes(stream: TextIO, report: Mapping[str, Any]) -> None:
+def write_probes(
+    stream: TextIO, report: Mapping[str, Any], outcomes: Mapping[str, Outcome]
+) -> None:
+    """`outcomes` has the rollouts, which the report leaves out."""
     figures = {name: _bars(found or {}) for name, found in report['probes'].items()}
-    write_page(stream, 'probe', report=report, figures=figures, sources=SOURCES)
+    cases = {
+        name: _cases(name, one.shown, report['settings']['vehicle.radius'])
+        for name, one in outcomes.items()
+        if name in ('wall', 'ground') and one.shown
+    }
+    write_page(stream, 'probe', report=report, figures=figures, cases=cases, sources=SOURCES)
+
+
+def _cases(probe: str, shown: Shown, radius: float) -> list[Json]:
+    """One of each kind that occurred, and more of the first, which is a mistake if any is."""
+    alarm = shown.predicted_failure > 0.5
+    flags = {
+        'missed': shown.doomed & ~alarm,
+        'false_alarm': ~shown.doomed & alarm,
+        'foreseen': shown.doomed & alarm,
+        'control': ~shown.doomed & ~alarm,
+    }
+    kinds = {kind: np.flatnonzero(rows) for kind, rows in flags.items() if rows.any()}
+    cases: list[Json] = []
+    for kind, rows in kinds.items():
+        longest_first = rows[np.argsort(-length(shown.path[rows, -1] - shown.start[rows]))]
+        count = 1 if cases else min(_CASES + 1 - len(kinds), len(rows))
+        cases += [
+            {'kind': kind, 'of': len(rows), 'sketch': _sketch(probe, shown[row], radius)}
+            for row in longest_first[spread(len(rows), count)]
+        ]
+    return cases
+
+
+def _sketch(probe: str, case: Shown, radius: float) -> Sketch:
+    """A wall from above, turned so that it lies to the right. The ground from the side."""
+    steps = np.unique(np.linspace(0, len(case.path) - 1, _POINTS).round().astype(int))
+    path = np.vstack([case.start, case.path[steps]]) - case.start
+    if probe == 'wall':
+        away = offsets(case.start, case.obstacles)
+        nearest = -away[length(away).argmin()]
+        yaw = np.arctan2(nearest[1], nearest[0])
+        corners = [box[:3] + turned(_SQUARE * box[3:6], box[6]) for box in case.obstacles]
+        solids = [turned(one - case.start, -yaw)[:, :2] for one in corners]
+        line, touch = turned(path, -yaw)[:, :2], turned(nearest, -yaw)[:2]
+    else:
+        line = turned(path, -np.arctan2(path[-1, 1], path[-1, 0]))[:, ::2]
+        touch = np.array([0, -case.start[2]])
+        solids = [(_SQUARE[:, :2] - [0, 0.5]) * 1e4 + touch]
+    turn = np.linspace(0, 2 * np.pi, 25)
+    body: Floats = line[-1] + radius * np.column_stack([np.cos(turn), np.sin(turn)])
+    around = np.vstack([line, body, touch])
+    view = 'from above' if probe == 'wall' else 'from the side'
+    lines = {'body': body, 'rollout': line}
+    return sketch(view, lines, around, scale_for([around], _HEIGHT), _HEIGHT, solids)
 
 
 def _bars(found: Mapping[str, Any]) -> Json | None:
@@ -63,5 +124,5 @@ def _bars(found: Mapping[str, Any]) -> Json | None:
             # Without a floor, a negligible change would fill the chart.
             span = [min(1.2 * min(values), 0), max(1.15 * max(values), 110 if factor > 1 else 0.1)]
             x, y = from_zero(title, range=charts.numbers(span)), charts.rows_axis([*names.values()])
-            return figure([bars], x, y, 80 + 30 * len(values), showlegend=False)
+            return figure([bars], x, y, 95 + 30 * len(values), showlegend=False)
     return None

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from statistics import median_low
+from typing import Any
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
-from wm_diag_ros.diagnosis.result import ModelResult, Report
+from wm_diag_ros.diagnosis.result import Diagnostic, ModelResult, Report
 from wm_diag_ros.engine.conditions import USUAL
 from wm_diag_ros.engine.quantities import QUANTITIES
 from wm_diag_ros.report.html import charts
@@ -18,46 +21,68 @@ _MOST_STEPS = 100
 
 def horizon_curves(models: Mapping[str, Json]) -> list[Json]:
     """Of models as report.json holds them, which is how a comparison finds them."""
-    figures = []
-    for kind, quantity in QUANTITIES.items():
-        data, unit, reach, trust = [], quantity.unit, 0.0, None
-        for index, (name, result) in enumerate(models.items()):
-            if not (curve := result['curves'].get(kind)):
-                continue
-            steps = _steps(len(curve['mean']))
-            lead, marker = result['dt'] * (steps + 1), charts.marker(index, 5)
-            for what, dash in (('mean', 'solid'), ('p95', 'dot')):
-                style = {
-                    'line': {'color': marker['color'], 'dash': dash},
-                    'marker': {**marker, 'maxdisplayed': 10},
-                    'legendgroup': str(index),
-                    'showlegend': what == 'mean',
-                    'hovertemplate': f'{what}: %{{y}} {unit} at %{{x}} s',
-                }
-                mode = 'lines+markers' if what == 'mean' or len(steps) == 1 else 'lines'
-                data.append(
-                    trace(name, lead, np.array(curve[what], np.float64)[steps], mode, **style)
-                )
-            if baseline := curve.get('baseline'):
-                # Each model has its own samples, and so its own baseline.
-                style = {
-                    'line': {'color': GREY},
-                    'legendgroup': 'baseline',
-                    'showlegend': not reach,
-                }
-                data.append(
-                    trace('baseline', lead, np.array(baseline, float)[steps], 'lines', **style)
-                )
-            reach, trust = max(reach, lead[-1]), result.get('trust')
-        if data and kind == 'position' and trust:
-            line = {'color': charts.RED, 'dash': 'dash', 'width': 1}
-            data.append(
-                trace('tolerance', [0, reach], [trust['tolerance']] * 2, 'lines', line=line)
-            )
-        if data:
-            y = from_zero(f'{kind.replace("_", " ")} error ({unit})')
-            figures.append(figure(data, from_zero('time ahead (s)'), y))
-    return figures
+    return [
+        _horizon(kind, models)
+        for kind in QUANTITIES
+        if any(result['curves'].get(kind) for result in models.values())
+    ]
+
+
+def _horizon(kind: str, models: Mapping[str, Json]) -> Json:
+    unit, reach, tolerance = QUANTITIES[kind].unit, 0.0, 0.0
+    data: list[Json] = []
+    beside: list[Json] = []
+    peaks = {}
+    for index, (name, result) in enumerate(models.items()):
+        if not (curve := result['curves'].get(kind)):
+            continue
+        own = _curves(name, result['dt'], curve['mean'], curve['p95'], unit, index)
+        data += own
+        peaks[name] = charts.peak(value for one in own for value in one['y'])
+        # Each model has its own samples, and so its own baseline.
+        beside += _curves(
+            'baseline', result['dt'], curve.get('baseline'), curve.get('baseline_p95'), unit
+        )
+        reach = max(reach, result['dt'] * len(curve['mean']))
+        if kind == 'position' and result.get('trust'):
+            tolerance = result['trust']['tolerance']
+    for one in beside[1:]:
+        one['showlegend'] = False
+    if tolerance:
+        line = {'color': charts.RED, 'dash': 'dash', 'width': 1}
+        beside.append(trace('tolerance', [0, reach], [tolerance] * 2, 'lines', line=line))
+    # The crossing of the tolerance must stay in view, even if every model diverges.
+    usual = charts.peak(value for one in beside for value in one['y'])
+    usual = usual if tolerance else max(usual, min(peaks.values()))
+    y, note = from_zero(f'{kind.replace("_", " ")} error ({unit})'), ''
+    if top := charts.ceiling(list(peaks.values()), usual):
+        y['range'] = [0, top]
+        off = (f'{name} reaches {size:.3g} {unit}' for name, size in peaks.items() if size > top)
+        note = f'Off the scale: {"; ".join(off)}.'
+    return figure([*beside, *data], from_zero('time ahead (s)'), y, note=note)
+
+
+def _curves(
+    name: str, dt: float, mean: Any, p95: Any, unit: str, index: int | None = None
+) -> list[Json]:
+    """Those that are known. `index` is the model's, and the baseline has none."""
+    marker = {'color': GREY} if index is None else charts.marker(index, 5)
+    found = []
+    for what, values, dash in (('mean', mean, 'solid'), ('p95', p95, 'dot')):
+        if all(value is None for value in values or ()):
+            continue
+        steps = _steps(len(values))
+        style = {
+            'line': {'color': marker['color'], 'dash': dash},
+            'marker': {**marker, 'maxdisplayed': 10},
+            'legendgroup': str(index),
+            'showlegend': what == 'mean',
+            'hovertemplate': f'{what}: %{{y}} {unit} at %{{x}} s',
+        }
+        marked = (what == 'mean' and index is not None) or len(steps) == 1
+        mode = 'lines+markers' if marked else 'lines'
+        found.append(trace(name, dt * (steps + 1), np.array(values, float)[steps], mode, **style))
+    return found
 
 
 def regime_charts(result: ModelResult) -> list[Json]:
@@ -118,21 +143,31 @@ def _steps(count: int) -> Ints:
 
 
 def d2_by_recording(recordings: Sequence[Report]) -> Json | None:
+    """Numbered in the order given."""
+    models: dict[str, dict[int, Diagnostic]] = {}
+    for number, report in enumerate(recordings, 1):
+        for name, result in report.models.items():
+            if (d2 := result.metrics.get('d2')) and math.isfinite(d2.value):
+                models.setdefault(name, {})[number] = d2
+    if not models:
+        return None
+    every = [d2 for found in models.values() for d2 in found.values()]
+    best = min(median_low(d2.value for d2 in found.values()) for found in models.values())
+    usual = max(best, median_low(charts.peak([d2.baseline]) for d2 in every))
+    top = charts.ceiling([charts.peak([d2.value, *(d2.ci95 or ())]) for d2 in every], usual)
     data = []
-    names = dict.fromkeys(name for report in recordings for name in report.models)
-    for index, name in enumerate(names):
-        found = {
-            number: d2
-            for number, report in enumerate(recordings, 1)
-            if name in report.models and (d2 := report.models[name].metrics.get('d2'))
+    for index, (name, found) in enumerate(models.items()):
+        values, marker = np.array([d2.value for d2 in found.values()]), charts.marker(index, 10)
+        off = values > (top or math.inf)
+        intervals = [None if out else d2.ci95 for d2, out in zip(found.values(), off, strict=True)]
+        style = {
+            'marker': {**marker, 'symbol': np.where(off, 'arrow-up', marker['symbol']).tolist()},
+            'error_y': charts.whiskers(values, intervals),
+            'customdata': charts.numbers(values),
+            'hovertemplate': 'recording %{x}: %{customdata} m',
         }
-        if found:
-            values = [d2.value for d2 in found.values()]
-            style = {
-                'marker': charts.marker(index, 8),
-                'error_y': charts.whiskers(values, [d2.ci95 for d2 in found.values()]),
-                'hovertemplate': 'recording %{x}: %{y} m',
-            }
-            data.append(trace(name, list(found), values, 'markers', **style))
+        data.append(trace(name, list(found), np.where(off, top or 0, values), 'markers', **style))
     x = axis('recording (number in the table)', dtick=1 + len(recordings) // 20, zeroline=False)
-    return figure(data, x, from_zero('D2, error at the horizon (m)')) if data else None
+    y = from_zero('D2, error at the horizon (m)', **({'range': [0, 1.02 * top]} if top else {}))
+    note = 'An arrow at the top is off the scale. The table has its figure.' * bool(top)
+    return figure(data, x, y, note=note)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
+from wm_diag_ros.core.breaks import Break
+from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.engine.quantities import QUANTITIES
 
@@ -15,9 +19,16 @@ LEVELS = {
     'stale': ('?', 'Something could not be judged at all'),
 }
 
-CONDITIONING = {
-    'planned': 'It assumed the commands planned at the time, so its error includes replanning.',
-    'executed': "It was given the commands that were then flown, so the error is the model's own.",
+_CONDITIONING = {
+    'planned': 'It did not know the commands to come, so any replanning adds to its error.',
+    'executed': 'If it takes commands, it had those that were then flown, so the error is its own.',
+}
+
+CASES = {
+    'missed': 'Failure missed',
+    'false_alarm': 'False alarm',
+    'foreseen': 'Failure foreseen',
+    'control': 'Escape foreseen',
 }
 
 FAMILIES = {
@@ -58,6 +69,21 @@ CHANGES = {
     'unknown': ('stale', '?'),
 }
 """The style and the sign of each."""
+
+
+def conditioning(report: Report, result: ModelResult) -> str:
+    """What the model knew of the commands. A recorded prediction says so itself."""
+    commanded = any(one.topics.get('command') for one in report.recordings or [report])
+    return _CONDITIONING[result.conditioning] if result.topic or commanded else ''
+
+
+def break_of(one: Break) -> str:
+    """Its kind and its size."""
+    kind = one.kind.replace('_', ' ').replace('invalid', 'invalid position')
+    size = f'{one.metres:.2f} m' if one.kind in ('reset', 'position_jump') else ''
+    if not size or not math.isfinite(one.metres):
+        size = f'{abs(one.seconds):.2f} s' + ' back' * (one.seconds < 0)
+    return f'{kind} of {size} in the {"state" if one.stream == "state" else "truth"}'
 
 
 def figure(key: str) -> str:

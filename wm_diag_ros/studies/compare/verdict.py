@@ -61,6 +61,16 @@ def labels(found: Iterable[Difference], change: Change) -> str:
     return ', '.join(one.label for one in found if one.change == change)
 
 
+def amounts(found: Sequence[Difference], change: Change) -> str:
+    """As `labels`, and then how far one of them moved: D2, or else the one that moved most."""
+    sized = [one for one in found if one.change == change and one.unit != 'level']
+    if not sized:
+        return labels(found, change)
+    one = max(sized, key=lambda x: (x.label == 'D2', abs(x.difference) / max(x.before, x.after)))
+    name = f'{one.label} ' * (labels(found, change) != one.label)
+    return f'{labels(found, change)} ({name}from {one.before:.3g} to {one.after:.3g} {one.unit})'
+
+
 def reference_of(model: str | None, evidence: dict[str, Difference]) -> Reference:
     """Judges whether it has moved."""
     mark_changes([evidence])
@@ -85,6 +95,7 @@ def judge(result: ModelComparison, reference: Reference | None) -> None:
             )
     if unknown := labels(found, 'unknown'):
         result.notes.append(f'Too little data for an interval, so not judged: {unknown}.')
+    better, worse = amounts(found, 'better'), amounts(found, 'worse')
     result.verdict, result.reason = _verdict(result, better, worse, reference)
 
 

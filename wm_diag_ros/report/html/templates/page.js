@@ -1,8 +1,11 @@
 'use strict';
 
+const TOUCH = matchMedia('(any-pointer: coarse)').matches;
+document.documentElement.classList.toggle('touch', TOUCH);
+
 const AXIS = {
-  automargin: true, gridcolor: '#e9edf1', zerolinecolor: '#c5ccd4', exponentformat: 'e',
-  title: { standoff: 8 },
+  automargin: true, gridcolor: '#e9edf1', zerolinecolor: '#858e9a80', exponentformat: 'e',
+  title: { standoff: 8, font: { size: 12 } },
 };
 const LAYOUT = {
   font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: '#1c2430' },
@@ -10,6 +13,8 @@ const LAYOUT = {
   plot_bgcolor: 'rgba(0,0,0,0)',
   showlegend: true,
   legend: { orientation: 'h', x: 0, y: 1.03, yanchor: 'bottom' },
+  // A finger that drags must scroll the page. A plot's buttons still turn zooming on.
+  dragmode: TOUCH ? false : 'zoom',
   hovermode: 'closest',
   hoverlabel: { namelength: -1 },
   xaxis: AXIS,
@@ -37,6 +42,20 @@ for (const heading of document.querySelectorAll('h2')) {
   document.querySelector('nav').append(link);
 }
 
+// Each cell carries its heading, for a screen that is too narrow for columns.
+for (const table of document.querySelectorAll('.wide table:not(.matrix)')) {
+  const [headings, ...rows] = table.rows;
+  table.classList.add('stacked');
+  for (const cell of rows.flatMap((row) => [...row.cells])) {
+    if (cell.matches('.title, [colspan]') || cell.querySelector('.level')) continue;
+    cell.dataset.label = headings.cells[cell.cellIndex].textContent;
+  }
+}
+
+for (const link of document.querySelectorAll('a[href^="#flight-"]')) {
+  link.addEventListener('click', () => { document.querySelector(link.hash).open = true; });
+}
+
 for (const link of document.querySelectorAll('a[data-time]')) {
   link.addEventListener('click', () => {
     const time = Number(link.dataset.time);
@@ -45,5 +64,20 @@ for (const link of document.querySelectorAll('a[data-time]')) {
   });
 }
 
+// Paper has no folds to open, and cuts off a plot that is as wide as the screen.
+let unfolded = [];
+function fitTo(paper) {
+  if (document.documentElement.classList.contains('printing') === paper) return;
+  document.documentElement.classList.toggle('printing', paper);
+  if (paper) unfolded = document.querySelectorAll('details:not([open], .screen-only)');
+  for (const section of unfolded) section.open = paper;
+  for (const plot of document.querySelectorAll('.js-plotly-plot')) {
+    Plotly.relayout(plot, { width: paper ? plot.clientWidth : null });
+  }
+  draw();
+}
+
+addEventListener('beforeprint', () => fitTo(true));
+addEventListener('afterprint', () => fitTo(false));
 document.addEventListener('toggle', draw, true);
 draw();
