@@ -139,6 +139,15 @@ def test_a_real_flight_is_drawn_in_its_room_though_its_estimate_diverges(tmp_pat
     assert 'each prediction, by the truth topic.' in pages.text(page)
 
 
+@pytest.mark.parametrize(('steps', 'size'), [(1, 0.0), (200, 1e5)])
+def test_bare_arrays_with_no_start_are_drawn(tmp_path, steps, size):
+    true = np.zeros((40, steps, 3))
+    page = page_of(wm.score(true + size, true, 0.02), tmp_path)
+    points = re.findall('<polyline class="(.*?)" points="(.*?)"', page)
+    assert {style for style, _ in points} == {'rollout', 'outcome'}
+    assert not any('nan' in line for _, line in points)
+
+
 def test_commands_are_spoken_of_only_if_there_are_any(tmp_path):
     commanded = flight(actions=np.zeros((600, 4)))
     for name, one, spoken in (('with', commanded, True), ('without', flight(), False)):

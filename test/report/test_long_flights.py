@@ -36,9 +36,9 @@ def hour():
     )
     scores = Scores(time, time, time, dt, dt, np.full(ROWS, 30), lead)
     place = 1000 * rng.normal(size=(ROWS, 3))
-    paths = np.empty(ROWS, object)
-    paths.fill(rng.normal(size=(4, 31, 3)))
-    vars(scores).update(error_first=first, error_last=last, paths=paths, outcome=place)
+    paths = np.empty(1, object)
+    paths[0] = rng.normal(size=(4, 31, 3))
+    vars(scores).update(error_first=first, error_last=last, paths=paths.repeat(ROWS), outcome=place)
     evidence = Evidence(Source('/p', 'm', 'planned'), 0.02, scores, Counter(), Counter())
     result = summarise(evidence)
     result.occlusions = [Reacquisition(0, at + 0.123, *rng.random(6)) for at in range(3, 3600, 3)]

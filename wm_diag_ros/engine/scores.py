@@ -200,7 +200,8 @@ def outcome_columns(
 def _worst_paths(matched: Matched, error: Floats, worst: Worst) -> Any:
     column = np.full(len(error), None)
     kept = worst.setdefault(matched.rollouts.last_step, {})
-    order = np.lexsort((matched.time, -error))[: np.count_nonzero(~np.isnan(error))]
+    order = np.lexsort((matched.time, -error))
+    order = order[np.isfinite(error[order])]
     firsts = np.unique(matched.time[order] // BLOCK, return_index=True)[1]
     for row in order[np.sort(firsts)[:WORST_BLOCKS]].tolist():
         block = int(matched.time[row] // BLOCK)

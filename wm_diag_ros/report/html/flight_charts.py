@@ -84,7 +84,7 @@ def colour_scales(details: Mapping[str, Detail]) -> dict[str, float]:
 
 def moment(paths: Floats) -> list[Sketch]:
     """One prediction from above and from the side, at one scale, flying to the right."""
-    moved = paths - paths[0, -1]
+    moved = paths - paths[3, -1]  # not the start, which bare arrays may lack
     east, north, _ = np.nan_to_num(paths[3, -1] - paths[0, 0])
     moved = turned(moved, -math.atan2(north, east))
     views = {'from above': moved[..., :2], 'from the side': moved[..., ::2]}

@@ -86,7 +86,8 @@ def _detail(evidence: Evidence, most: int, sketched: int) -> Detail:
     rows = reached[peaks(error[reached], max(most // 5, 1))]
     detail.path = np.column_stack([time[rows], error[rows], place[rows]])
     # Only the worst of each block is sure to have its paths, wherever the batches were cut.
-    ranked = reached[np.argsort(-error[reached], kind='stable')]
+    kept = reached[np.array([one is not None for one in paths[reached]], bool)]
+    ranked = kept[np.argsort(-error[kept], kind='stable')]
     firsts = np.unique(scores.time[ranked] // BLOCK, return_index=True)[1]
     ranked = ranked[np.sort(firsts)[:WORST_BLOCKS]]
     while len(ranked) and len(detail.worst) < _WORST:
