@@ -23,27 +23,6 @@ PHONE = {
     'is_mobile': True,
     'color_scheme': 'dark',
 }
-# What reaches past the right of the page, or a text past the right of its plot.
-CUT_OFF = """selector => [...document.querySelectorAll(selector)].filter(one => {
-    const around = one.parentElement.closest('.plot, body').getBoundingClientRect();
-    return one.checkVisibility() && one.getBoundingClientRect().right > around.right + 1;
-}).map(one => one.textContent.slice(0, 60))"""
-# Of each text against the nearest background behind it.
-CONTRASTS = """() => {
-    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).reduce(
-        (sum, part, at) => sum + [0.2126, 0.7152, 0.0722][at] * (part / 255) ** 2.2, 0.05);
-    const behind = one => {
-        const colour = getComputedStyle(one).backgroundColor;
-        return colour === 'rgba(0, 0, 0, 0)' ? behind(one.parentElement) : colour;
-    };
-    const texts = [...document.querySelectorAll('p, a, td, th, .level, svg text')];
-    const ratios = texts.filter(one => !one.closest('#js-plotly-tester')).map(one => {
-        const style = getComputedStyle(one);
-        const ratio = light(one.matches('text') ? style.fill : style.color) / light(behind(one));
-        return Math.max(ratio, 1 / ratio);
-    });
-    return [light(behind(document.body)), Math.min(...ratios)];
-}"""
 
 
 @pytest.fixture(scope='module')
@@ -101,28 +80,6 @@ def drawn(page):
     return len(plots)
 
 
-def assert_fits_phone_and_paper(page):
-    """The page is open on a `PHONE`, and is printed from there."""
-    assert page.evaluate(CUT_OFF, 'p, .level, table:not(.matrix) td, .xtitle, .sketch') == []
-    assert page.evaluate('document.documentElement.scrollWidth') <= 390
-    background, contrast = page.evaluate(CONTRASTS)
-    assert (background < 0.1, contrast > 4.5) == (True, True)
-
-    page.evaluate('dispatchEvent(new Event("beforeprint"))')
-    page.emulate_media(media='print')
-    assert page.evaluate('document.body.clientWidth') == 690
-    assert page.evaluate(CUT_OFF, 'td, th, .plot, .main-svg, .xtitle') == []
-    assert page.locator('.plot > script, details:not([open], .screen-only)').count() == 0
-    widths = '.js-plotly-plot', 'all => all.map(x => x.clientWidth - x._fullLayout.width)'
-    assert not any(page.eval_on_selector_all(*widths))
-    background, contrast = page.evaluate(CONTRASTS)
-    assert (background > 1, contrast > 4.5) == (True, True)
-    page.emulate_media(media='screen')
-    page.evaluate('dispatchEvent(new Event("afterprint"))')
-    assert page.locator('details[open]').count() == 0
-    assert not any(page.eval_on_selector_all(widths[0] + ':visible', widths[1]))
-
-
 def assert_name_is_text(page):
     assert NASTY in page.inner_text('body')
     assert page.locator('b, .plot tspan[style*="bold"]').count() == 0
@@ -160,9 +117,11 @@ def test_an_audit_is_drawn_offline_zooms_and_keeps_names_as_text(audited, opened
     assert np.mean(time_range()) == approx(float(link.inner_text()), abs=0.01)
 
 
-def test_an_audit_fits_a_phone_and_paper_and_a_swipe_over_a_plot_scrolls(audited, opened):
+def test_an_audit_fits_a_phone_and_paper_and_a_swipe_over_a_plot_scrolls(
+    audited, opened, assert_fits
+):
     page = opened(audited[0] / 'report.html', **PHONE)
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
     page.locator('#timeline-1-1').evaluate('one => one.scrollIntoView()')
     before, finger = page.evaluate('scrollY'), page.context.new_cdp_session(page)
     for kind, y in [('Start', 330), *(('Move', y) for y in range(300, 100, -30)), ('End', 0)]:
@@ -211,7 +170,7 @@ def test_the_page_has_the_numbers_of_the_json_and_the_csv(audited):
     assert (d3['data'][-1]['x'], d3['data'][-1]['y']) == ([0.8, 1.5], approx([0.3, 0.3], abs=1e-3))
 
 
-def test_a_fleet_is_worst_first_and_each_name_opens_its_flight(tmp_path, opened):
+def test_a_fleet_is_worst_first_and_each_name_opens_its_flight(tmp_path, opened, assert_fits):
     stamps = flights.stamps(11, rate=50)
     for name, climb in (('calm', 0), ('<b>wild', 0.02)):
         predictions = messages.predictions(stamps[:-40:5], climb=climb)
@@ -228,7 +187,7 @@ def test_a_fleet_is_worst_first_and_each_name_opens_its_flight(tmp_path, opened)
     assert page.inner_text('details[open] > summary').endswith('calm')
     assert drawn(page) == pooled + 3
     page.locator('details[open] > summary').click()
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
 
 
 def test_nothing_scored_and_something_missing_are_never_ok(bag, audited, tmp_path):
@@ -246,7 +205,7 @@ def test_nothing_scored_and_something_missing_are_never_ok(bag, audited, tmp_pat
     assert (sound['level'], 'Verdict ✕ ERROR' in text) == ('ok', True)
 
 
-def test_the_probes_are_drawn_with_their_findings(tmp_path, opened):
+def test_the_probes_are_drawn_with_their_findings(tmp_path, opened, assert_fits):
     model = tmp_path / f'{NASTY}.py'
     model.parent.mkdir()
     model.write_text(
@@ -273,10 +232,10 @@ def test_the_probes_are_drawn_with_their_findings(tmp_path, opened):
     assert box('#wall-cases .control', '.body')[2] < box('#wall-cases .control', '.solid')[0]
     ground, path = (box('#ground-cases .missed', part) for part in ('.solid', 'polyline.rollout'))
     assert path[1] < ground[1] < path[3]
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
 
 
-def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, opened):
+def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, opened, assert_fits):
     before, after = audited[0], tmp_path / 'after'
     audit(bag, '--out', after, settings={**TARGET, 'prediction.time_offset': 0.1})
     result = wm_diag('compare', before, after, '--out', after, '--json').json
@@ -288,7 +247,7 @@ def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, open
     assert f'{d2["before"]:.4f} {d2["after"]:.4f} {d2["difference"]:+.3g}' in shown
     assert 'prediction.time_offset 0.1' in shown
     assert_name_is_text(page)
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
 
 
 def test_a_verdict_gives_amounts_and_each_page_is_named_on_standard_error(bag, tmp_path):
@@ -307,17 +266,19 @@ def test_a_verdict_gives_amounts_and_each_page_is_named_on_standard_error(bag, t
     assert 'page' not in wm_diag('info', bag, '--out', tmp_path / 'info').err
 
 
-def test_a_failed_flight_is_replayed(tmp_path, opened):
+def test_a_failed_flight_is_replayed(tmp_path, opened, assert_fits):
     words = '--model', 'hold', '--task', 'reach', '--episodes', 2, '--out', tmp_path
     assert 'report.html' in wm_diag('fly', *words, settings={'model.dt': 0.1, 'horizon': 6}).err
     page = opened(tmp_path / 'report.html', **PHONE)
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
     page.locator('.replay input').fill('0')
     assert re.match(r'0\.0 s: told to fly', page.inner_text('output'))
     assert page.locator('.replay .plan').count() == 2
 
 
-def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened, monkeypatch):
+def test_the_selftest_draws_each_diagnostic_against_each_fault(
+    tmp_path, opened, monkeypatch, assert_fits
+):
     rows = []
     for (fault, size), figures in reference_table.PUBLISHED.items():
         values = dict(zip(METRICS, figures, strict=True))
@@ -343,7 +304,7 @@ def test_the_selftest_draws_each_diagnostic_against_each_fault(tmp_path, opened,
     ]
     d3 = forget.locator('.plot').nth(3).evaluate('plot => plot.data[1].y')
     assert d3 == approx([0.4963, 0.7766, 1.4099], abs=1e-3)
-    assert_fits_phone_and_paper(page)
+    assert_fits(page)
 
 
 @pytest.mark.parametrize(('first', 'second'), [('audit', 'probe'), ('probe', 'audit')])
