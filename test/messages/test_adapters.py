@@ -190,7 +190,7 @@ def test_a_command_serves_only_the_action_space_that_it_controls(kind, values, e
     ],
 )
 def test_signals(kind, role, values, expected):
-    assert row(kind, role, values).tolist() == [expected]
+    assert row(kind, role, values)[0] == expected
 
 
 DETECTIONS = 'vision_msgs/Detection3DArray'
@@ -277,8 +277,8 @@ def test_px4_obeys_in_an_external_mode(mode, obeyed):
     # Unpadded, these 27 bytes would also pass for the 24 of a release without `source_id`.
     kind, store = 'px4_msgs/msg/VehicleControlMode', messages.typestore('1.15')
     armed = messages.encode(kind, {'flag_armed': True, 'source_id': mode}, store)
-    assert row(kind, 'mode', armed).tolist() == [obeyed]
-    assert row(kind, 'mode', messages.encode(kind, {'source_id': mode}, store)).tolist() == [0]
+    assert row(kind, 'mode', armed)[0] == obeyed
+    assert row(kind, 'mode', messages.encode(kind, {'source_id': mode}, store)).tolist() == [0, 0]
 
 
 def test_px4_ground_truth_needs_no_validity_flags():

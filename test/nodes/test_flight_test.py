@@ -71,8 +71,7 @@ def test_one_flight_from_booting_to_its_summary(graph):
     assert not summaries
     then('landed', True, 'monitor: m model', 'ok', 'Parked, and ready')
     (summary,) = graph.wait(lambda: summaries)
-    assert 'STALE m. It is not judged' not in summary.data
-    assert ' m. Trust it for at least 0.6 s' in summary.data
+    assert 'WARN m. Trust it for at least 0.6 s' in summary.data
     assert 's after take-off (stamp ' in summary.data
     assert 'STALE inputs: the estimator declares' in summary.data
 
@@ -87,6 +86,7 @@ def test_it_keeps_to_its_vehicle_and_its_names(graph):
     rival = Flying(graph, 'a/', 'prediction')
     graph.node.destroy_publisher(rival.odometry)
     rival.odometry = others[0].odometry
+    rival.seek(ours.step)
     for one in others:
         one.changes = {'climb': 0.1}
 

@@ -20,7 +20,13 @@ def chosen(available, keys=None, **options):
 
 def test_a_guess_is_refused_with_the_candidates():
     assert '/a, /b. Set state.topic' in chosen({'/a': ODOMETRY, '/b': ODOMETRY}).unmet['state']
-    assert 'several topics' in chosen(TWO_VEHICLES).unmet['state']
+
+
+def test_without_a_namespace_it_is_the_vehicle_that_has_none():
+    prediction = 'wm_diag_ros/msg/Prediction'
+    choice = chosen(TWO_VEHICLES | dict.fromkeys(('/px4_1/p', '/mine/p'), prediction))
+    assert [use.topic for use in choice.uses if 'px4_1' in use.topic] == []
+    assert choice.topic('prediction') == '/mine/p'
 
 
 def test_a_namespace_keeps_to_its_own_vehicle():

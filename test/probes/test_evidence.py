@@ -71,6 +71,19 @@ def test_custom_commands_are_judged_by_the_recording(arguments, fault):
         assert (result.level, levels(result)['wall']) == ('ok', 'ok')
 
 
+def test_commands_of_the_wrong_size_are_named_from_a_recording():
+    class Doubling(Physics):
+        def rollout(self, query):
+            query.actions = 2 * query.actions
+            return super().rollout(query)
+
+    result = wm.probe(Doubling(from_keys({'model.dt': 0.025})), FLIGHT, {'probe.only': 'action'})
+    assert (result.level, result.to_dict()['findings'][0]['evidence'][-9:]) == (
+        'error',
+        'times 0.5',
+    )
+
+
 def test_custom_commands_that_are_positions_are_not_left_behind():
     flight = wm.Flight.from_arrays(**{**ARRAYS, 'actions': np.c_[ARRAYS['position'], ARRAYS['t']]})
     assert 'hold positions' in wm.probe(Custom(), flight).to_dict()['not_applicable']['cold_start']

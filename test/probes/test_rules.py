@@ -178,6 +178,11 @@ def test_cold_start(arguments, level):
     assert found == (level, [] if level == 'ok' else ['position_bound'])
 
 
+def test_a_change_far_beyond_the_tolerance_is_an_error_however_long_the_move():
+    result = probed('Coasting', {'horizon': 150}, far=0.25)
+    assert verdict(result, 'cold_start', 'position_bound') == ('error', ['position_bound'])
+
+
 class Forecaster(Coasting):
     """Tells of hitting the ground by `failure_probability`, and is wrong in so many cases."""
 

@@ -73,9 +73,10 @@ class InputLog:
     def fade(self) -> None:
         """Live, a trouble that has passed must stop being reported."""
         self._earlier, self._before = self._before, self._counts()
+        # Slowly, since a topic keeps its meaning, and the jolt of one touchdown must not decide.
         for stream in self.breaks.activity:
-            self.breaks.activity[stream] /= 4
-            self.breaks.agreement[stream] /= 4
+            self.breaks.activity[stream] *= 0.8
+            self.breaks.agreement[stream] *= 0.8
 
 
 class Tracks:

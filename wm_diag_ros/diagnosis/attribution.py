@@ -16,6 +16,7 @@ from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, own_residual, ste
 from wm_diag_ros.diagnosis.wrong_frame import wrong_frame
 from wm_diag_ros.engine.residuals import Residuals
 
+_HARDLY = 0.1
 _MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
 _SHARE, _METRES, _ERRORS = 0.1, 0.02, 3.0
@@ -57,13 +58,13 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)
     terms = fit(rollouts, residual, block, names)
     at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
-    if 'scale' in names:
+    if 'scale' in names and abs(1 + terms['scale'].value[0]) > _HARDLY:
         dragged = fit(rollouts, residual, block, [x.replace('scale', 'drag') for x in names])
         at_most['drag'] = dragged['drag'].size + _ERRORS * dragged['drag'].error
         if _fits_better(rollouts, dragged, terms):
             terms, names = dragged, list(dragged)
     sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
-    if 'scale' in sure and abs(1 + sure['scale'].value[0]) < 0.1:
+    if 'scale' in sure and abs(1 + sure['scale'].value[0]) <= _HARDLY:
         cannot_tell.append('Its predictions hardly move, while the vehicle does.')
         del sure['scale']
     # Two faults can cancel at the horizon, and then show only on the way there.

@@ -88,7 +88,7 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     'action_units': (
         'interface',
         'Commands are SI: metres, radians and seconds, world ENU, body FLU. Convert them to what '
-        'the model was trained on.',
+        'the model was trained on, and check their order and normalisation.',
     ),
 }
 

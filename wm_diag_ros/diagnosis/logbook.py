@@ -61,8 +61,9 @@ class Logbook:
             troubles[name] = own, ''.join(f'{x.fault}: {x.evidence}. ' for x in result.findings)
         for who in {*troubles, *self._open}:
             found, named = troubles.get(who, ([], ''))
-            # A model that is not judged yet has done nothing wrong.
+            # A model that is not judged yet, or again, has done nothing wrong.
             found = [x for x in found if x.level != 'stale' or who in (INPUTS, *self._judged)]
+            found = [x for x in found if x.code not in ('too_short', 'nothing_scored')]
             if not (found := [x for x in found if x.level != 'ok']):
                 if who in self._open:
                     self._open.pop(who).end = now
@@ -87,7 +88,9 @@ class Logbook:
         """For each model that was judged: its level, trust horizon and skill over the flight."""
         found = {}
         for name, (last, curve) in self._judged.items():
-            levels = (one.level for one in self.alarms if one.who in (name, INPUTS))
+            # That it went unjudged for a while is among the alarms, and is no verdict.
+            levels = [one.level for one in self.alarms if one.who in (name, INPUTS)]
+            levels = ['warn' if level == 'stale' else level for level in levels]
             result = found[name] = replace(
                 last, level=worst(['ok', *levels]), trust=None, skill=None
             )

@@ -19,6 +19,7 @@ from wm_diag_ros.engine.occlusions import Reacquisition
 from wm_diag_ros.engine.residuals import ResidualSample
 from wm_diag_ros.engine.scores import (
     Scores,
+    Worst,
     metric_scores,
     outcome_columns,
     rule_columns,
@@ -128,6 +129,7 @@ class EvidenceStore:
         self._flight_began = 0
         self._window = window
         self._keep_outcomes = keep_outcomes
+        self._worst: Worst = {}
         self._parts: list[Scores] = []
         self._curves: dict[str, Curve] = {}
         self._recent: deque[tuple[int, Ints, Floats]] = deque()
@@ -141,7 +143,7 @@ class EvidenceStore:
         for one in conditions(matched.settings) if self._window is None else ():
             vars(scores)[f'at_{one.name}'] = one.measure(matched).astype(np.float32)
         if self._keep_outcomes:
-            vars(scores).update(outcome_columns(matched, by_step))
+            vars(scores).update(outcome_columns(matched, by_step, self._worst))
         self._parts.append(scores)
         self.residuals.add(matched, now)
         if self._window is None:

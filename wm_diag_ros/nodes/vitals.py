@@ -17,6 +17,7 @@ from wm_diag_ros.nodes.listener import Listener
 
 _PATIENCE_S = 2.0
 _SLOWED = 0.25
+_AS_EXPECTED = {'on_ground', 'invalid', 'no_truth', 'break'}
 _NO_MODEL = 'no publisher of wm_diag_ros/Prediction. Start a model, or set prediction.topics'
 _WARMING_UP = 'Warming up: too little is scored since the take-off or the change of mode'
 
@@ -67,13 +68,9 @@ class Vitals:
             elif slowed := self._slowed(name, result):
                 result.problems.append(slowed)
                 result.level = worst([result.level, slowed.level])
-            # Outside offboard mode, only a model that has gone quiet lacks its commands.
-            excused = result.level == 'stale' and not obstacle
-            if (
-                self._idle
-                and excused
-                and (why or not tracks.is_flying or self._idle == _WARMING_UP)
-            ):
+            # A wrong clock or a dead model is best found before the take-off.
+            all_well = not obstacle and result.coverage.unscored.keys() <= _AS_EXPECTED
+            if self._idle and result.level == 'stale' and all_well:
                 result = _without_numbers(result, [])
                 result.notes = [self._idle]
             found[name] = Assessed(result, evidence)

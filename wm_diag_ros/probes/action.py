@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 
@@ -19,12 +18,12 @@ from wm_diag_ros.probes import gains
 from wm_diag_ros.probes.gains import CLEARLY
 from wm_diag_ros.probes.probe import Asking, NotApplicableError, Outcome, Setup, spread
 from wm_diag_ros.probes.scenes import ordinary_starts, safe_height, simulated
+from wm_diag_ros.probes.wiring import miswired
 
 _STARTS, _NUDGED_STARTS = 32, 8
 _MASKS = ('original', 'again', 'zero', 'reversed', 'random', 'shuffled')
 _ABOVE_NOISE = 1.3
 _UNRELATED = 0.25
-_MOST_MIRRORED = 16
 
 
 def ask(setup: Setup) -> Asking[Outcome]:
@@ -69,8 +68,9 @@ def ask(setup: Setup) -> Asking[Outcome]:
         errors = {name: float(length(end - truth).mean()) for name, end in ends.items()}
         figures |= {f'error_{name}': errors[name] for name in ('original', 'reversed', 'shuffled')}
         findings = findings or _against_the_truth(ends, truth, errors, noise)
-        if not findings and subject.action_space == 'custom':
-            findings = yield from _miswired(base, rest, length(ends['original'] - truth), truth)
+        if not findings and (setup.flown or setup.knows_autopilot):
+            error = length(ends['original'] - truth)
+            findings = yield from miswired(setup, base, rest, error, truth)
     if findings:
         summary = findings[0].evidence
     elif effect <= max(CLEARLY * noise, 1e-4) or share < gains.weakest(setup):
@@ -107,47 +107,6 @@ def _against_the_truth(
             )
             return [Finding.of('action_units', text, errors['original'] / errors[mask])]
     return []
-
-
-def _miswired(base: Query, rest: Floats, error: Floats, truth: Floats) -> Asking[list[Finding]]:
-    """Do the same commands predict better in another order, or with one of them mirrored?
-
-    Motors in the wrong order still give the right thrust, which is most of what they do.
-    """
-    columns = range(width := base.actions.shape[2])
-    orders = (
-        list(permutations(columns))[1:]
-        if width <= 4
-        else [columns[::-1], *(np.roll(columns, k) for k in (1, -1))]
-    )
-    wirings = [
-        (
-            f'in the order {", ".join(str(i + 1) for i in order)}',
-            np.eye(width)[:, list(order)],
-            0 * rest,
-        )
-        for order in orders
-    ]
-    for column in columns[:_MOST_MIRRORED]:
-        sign = np.where(np.arange(width) == column, -1.0, 1)
-        wirings.append((f'with number {column + 1} mirrored', np.diag(sign), (1 - sign) * rest))
-    parts = [
-        replace(
-            base,
-            actions=base.actions @ matrix + shift,
-            past_actions=base.past_actions @ matrix + shift,
-        )
-        for _, matrix, shift in wirings
-    ]
-    errors = length((yield join(parts)).moves[:, -1].reshape(len(parts), -1, 3) - truth)
-    gain = error - errors[best := int(errors.mean(axis=1).argmin())]
-    if gain.mean() < max(error.mean() / 3, 4 * gain.std() / math.sqrt(len(gain)), 0.002):
-        return []
-    text = (
-        f'it is {error.mean():.3g} m off with the real commands, and {errors[best].mean():.3g} m '
-        f'with the same {wirings[best][0]}'
-    )
-    return [Finding.of('action_units', text, float(errors[best].mean() / error.mean()))]
 
 
 def _in_open_air(setup: Setup, query: Query) -> Query:

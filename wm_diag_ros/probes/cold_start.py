@@ -19,6 +19,8 @@ _SHIFT = np.array([150.0, -120, 0])
 _YAW = 2.4
 _SMALLEST_MOVE = 0.2
 _WARN, _ERROR = 0.2, 0.5
+_GROSS = 2.0
+"""Tolerances. Over a long horizon even a small share of the move is too much to plan with."""
 
 
 def ask(setup: Setup) -> Asking[Outcome]:
@@ -41,7 +43,8 @@ def ask(setup: Setup) -> Asking[Outcome]:
     each, true_turn = changes(end), 0.0
     spread, by_shift, by_turn = each.mean(axis=1).tolist()
     headings = np.exp(1j * yaw_of(home.orientation_xyzw[:, -1]))
-    source = 'recording' if setup.flown and abs(headings.mean()) < 0.7 else 'any'
+    # A vehicle that is seen to turn does not hold one heading.
+    source = 'recording' if setup.flown and abs(headings.mean()) < 0.95 else 'any'
     if setup.knows_autopilot and yaw:
         true_end = simulated(setup, query).position[:, -1] - query.position[:, -1]
         source, true_turn = 'simulator', float(changes(true_end)[2].mean())
@@ -52,6 +55,8 @@ def ask(setup: Setup) -> Asking[Outcome]:
 
     proven = shift if source == 'any' else max(shift, turn)
     level = level_by(proven, _WARN, _ERROR)
+    if level == 'warn' and proven * usual > _GROSS * setup.settings.bearable:
+        level = 'error'
     findings = [] if level == 'ok' else [Finding.of('position_bound', summary, proven)]
     if level == 'ok' and turn > _WARN:
         level = 'warn'

@@ -51,7 +51,9 @@ def swept_distance(start: Floats, path: Floats, solids: Floats) -> Floats:
     """
     x, y, z = np.concatenate([start[:, None], path], axis=1).transpose(2, 0, 1).copy()
     nearest: Floats = np.full(path.shape[:2], np.inf)
-    for box in solids.transpose(1, 2, 0)[..., None]:
+    for box in np.broadcast_to(solids, (len(path), *solids.shape[1:])).transpose(1, 2, 0)[
+        ..., None
+    ]:
         east, north, cos, sin = x - box[0], y - box[1], np.cos(box[6]), np.sin(box[6])
         local = np.array([cos * east + sin * north, cos * north - sin * east, z - box[2]])
         half = box[3:6] / 2

@@ -192,7 +192,7 @@ def offset(windows: Windows) -> Iterator[Check]:
         (model, baseline), lead = windows.mean(column, LAST).swapaxes(0, 1), windows.lead(LAST)
         excess = np.minimum(length(model) - length(baseline) / 2, length(model - baseline))
         margin = POSITION.margin(windows.settings.bearable, np.maximum(lead, windows.state_period))
-        bound = 2 * margin + d2[:, BASELINE] / 3
+        bound = 1.5 * margin + d2[:, BASELINE] / 4
         yield Check('offset', excess, bound, facts={'lead': lead}, metric='d2')
 
 
