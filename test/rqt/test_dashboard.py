@@ -1,16 +1,17 @@
 import gc
+import math
 import tracemalloc
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from support.dashboard import APPLICATION, Script, details, model
+from support.dashboard import APPLICATION, Script, details, idle, model, row
 
 # isort: split
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from wm_diag_ros.msg import Finding, Metrics, ProbeResult
+from wm_diag_ros.msg import Alarm, Finding, Metrics, ProbeResult
 from wm_diag_ros.rqt.source import Probes
 
 ODD_NAME = '=1+1</script><b>'
@@ -21,10 +22,6 @@ def script():
     made = Script()
     yield made
     made.widget.close()
-
-
-def row(table, number=0):
-    return [table.item(number, column).text() for column in range(table.columnCount())]
 
 
 def d2_curves(script, name='m'):
@@ -44,7 +41,7 @@ def test_it_shows_the_level_the_top_finding_and_the_numbers(script):
     script.send(details(15, faulty), details(21, faulty))
     widget = script.widget
 
-    _, level, words, *figures, scored = row(widget.models)
+    _, level, _, _, words, *figures, scored = row(widget.models)
     assert (level, words) == ('▲ WARN', 'drift: 1 cm a step. Retrain.')
     assert (figures[2], scored) == ('▲ 0.31', '250 of 500 (50%)')
     assert widget.banner.text().startswith('▲ WARN')
@@ -63,7 +60,7 @@ def test_it_shows_the_level_the_top_finding_and_the_numbers(script):
 def test_a_finding_does_not_hide_a_worse_problem(script):
     findings = [Finding(fault='drift')]
     script.send(details(1, model(level=Metrics.ERROR, summary='they hold NaN', findings=findings)))
-    assert row(script.widget.models)[2].startswith('they hold NaN')
+    assert row(script.widget.models)[4].startswith('they hold NaN')
 
 
 def test_it_says_why_nothing_is_scored(script):
@@ -80,7 +77,8 @@ def test_it_goes_stale_when_the_monitor_falls_silent(script, paused):
     script.send(after=4)
     assert script.watched == '/monitor'
     assert script.widget.banner.text() == '? STALE   Nothing from /monitor for 4 s.'
-    assert row(script.widget.models)[1:] == ['? STALE', 'Nothing from /monitor for 4 s.', *[''] * 6]
+    silent = ['? STALE', '', '', 'Nothing from /monitor for 4 s.', *[''] * 6]
+    assert row(script.widget.models)[1:] == silent
 
     script.widget.pause.setChecked(False)
     assert not len(script.widget.horizon.models['m'][0].getData()[0])
@@ -147,11 +145,22 @@ def test_a_name_that_looks_like_markup_stays_text(script):
     assert row(widget.models)[0].endswith(ODD_NAME)
     ((_, legend),) = widget.horizon.legend.items
     assert legend.item.toPlainText() == ODD_NAME
-    cells = [*(widget.models.item(0, column) for column in (0, 2, 8)), widget.probes.item(0, 2)]
+    cells = [*(widget.models.item(0, column) for column in (0, 2, 4, 10)), widget.probes.item(0, 2)]
     for tipped in (*cells, widget.timeline):
         assert ODD_NAME in as_read(tipped.toolTip())
     labels = [one for one in widget.findChildren(QtWidgets.QLabel) if ODD_NAME in one.text()]
     assert [one.textFormat() for one in labels] == [QtCore.Qt.TextFormat.PlainText] * 2
+
+
+def test_markup_in_an_alarm_a_mode_or_a_reason_stays_text(script):
+    alarms = [Alarm(who=ODD_NAME, level=Metrics.WARN, text=ODD_NAME)]
+    script.send(details(1, idle(standby=ODD_NAME), alarms=alarms, flight_mode=ODD_NAME))
+    widget = script.widget
+    for cell in (widget.alarms.item(0, 1), widget.alarms.item(0, 3), widget.models.item(0, 4)):
+        assert cell.text() == as_read(cell.toolTip()) == ODD_NAME
+    for label in (widget.banner, widget.vehicle):
+        assert ODD_NAME in label.text()
+        assert label.textFormat() == QtCore.Qt.TextFormat.PlainText
 
 
 @pytest.mark.filterwarnings('ignore')  # pytest would keep each one
@@ -188,3 +197,115 @@ def _qt_objects(widget):
 def test_an_error_outranks_stale_inputs_in_the_banner(script):
     script.send(details(1, model(level=Metrics.ERROR), inputs_level=Metrics.STALE, inputs='late'))
     assert script.widget.banner.text().startswith('✖ ERROR')
+
+
+@pytest.mark.parametrize(
+    ('fields', 'trust', 'skill', 'bold'),
+    [
+        ({}, '0.4 s (0.3 s)', '0.45', True),
+        ({'trust': 0.6, 'trust_baseline': 0.58}, '≥ 0.6 s (0.58 s)', '0.45', True),
+        ({'trust': 0.0, 'trust_baseline': 0.6, 'skill': -2.5}, '0 s (≥ 0.6 s)', '-2.50', True),
+        ({'error_p95': [0.1] * 20 + [math.nan] * 10}, '≥ 0.4 s (0.3 s)', '0.45', True),
+        ({'trust_baseline': math.nan, 'skill': -0.001}, '0.4 s', '0.00', True),
+        ({'trust': math.nan, 'skill': math.nan}, 'no data', 'no data', False),
+        ({'level': Metrics.ERROR}, '✖ 0.4 s (0.3 s)', '✖ 0.45', False),
+        ({'level': Metrics.STALE}, '? 0.4 s (0.3 s)', '? 0.45', False),
+    ],
+)
+def test_trust_and_skill_come_first(script, fields, trust, skill, bold):
+    script.send(details(1, model(**fields)))
+    table = script.widget.models
+    assert [table.horizontalHeaderItem(x).text() for x in (2, 3)] == ['Trust (baseline)', 'Skill']
+    assert row(table)[2:4] == [trust, skill]
+    assert table.item(0, 2).font().bold() == bold
+
+
+def test_it_shows_what_the_autopilot_says_and_no_more(script):
+    label, flying = script.widget.vehicle, {'flight_mode': 'offboard', 'estimator': 'valid'}
+    script.send(details(1))
+    assert not label.isVisible()
+    script.send(details(2, **flying))
+    assert (label.isVisible(), label.text()) == (True, 'mode: offboard · estimator: valid')
+    calm = label.styleSheet()
+    script.send(details(3, on_ground=True, estimator='invalid'))
+    assert label.text() == 'on the ground · estimator: invalid'
+    assert label.styleSheet() != calm
+    script.send(details(4, inputs_level=Metrics.STALE, **flying))
+    assert label.text().startswith('last heard: ')
+    script.send(after=4)
+    assert not label.isVisible()
+
+
+def test_alarms_that_stand_come_first_and_are_marked_while_that_is_known(script):
+    table = script.widget.alarms
+    assert row(table) == [''] * 4
+    script.send(details(1))
+    assert row(table)[3] == 'No alarm so far.'
+    alarms = [
+        Alarm(who='m', level=Metrics.WARN, text='drift', start=2.0, end=math.nan),
+        Alarm(who='inputs', level=Metrics.STALE, text='late', start=3.0, end=4.5),
+        Alarm(who='b', level=Metrics.ERROR, text='NaN', start=5.0, end=8.0),
+    ]
+    script.widget.pause.click()
+    script.send(details(9, alarms=alarms))
+    assert [row(table, number) for number in range(table.rowCount())] == [
+        ['since 2.0, stands', 'm', '▲ WARN', 'drift'],
+        ['5.0 to 8.0', 'b', '✖ ERROR', 'NaN'],
+        ['3.0 to 4.5', 'inputs', '? STALE', 'late'],
+    ]
+    shaded = [table.item(x, 0).background().color() != QtGui.QColor('white') for x in range(3)]
+    assert shaded == [True, False, False]
+    script.send(after=4)
+    assert row(table)[0] == '2.0 to ?'
+    script.send(details(20))
+    assert table.rowCount() == 1
+
+
+def test_without_a_target_its_plots_and_columns_give_way(script):
+    widget, heights = script.widget, []
+    table, rows = widget.models, widget.timeline.rows
+    for time, has_target in enumerate((True, False, True)):
+        script.send(details(time, model(target_belief=[]), has_target=has_target))
+        script.send()
+        absent = [] if has_target else ['d1b', 'd3']
+        hidden = [x for x in range(table.columnCount()) if table.isColumnHidden(x)]
+        assert [table.horizontalHeaderItem(x).text().lower()[:-4] for x in hidden] == absent
+        assert [name for name, one in rows.items() if not one.plot.isVisible()] == absent
+        assert [name for name, x in rows.items() if x.plot.getAxis('bottom').isVisible()] == ['d4']
+        keys = widget.timeline.key.text() + widget.above.key.text()
+        assert (keys.count('target'), 'believed' in keys) == (2 * has_target, has_target)
+        heights.append(rows['d2'].plot.height())
+    assert heights[1] > 1.4 * heights[0]
+    assert heights[2] == approx(heights[0], rel=0.1)
+
+
+def test_standing_by_is_a_state_of_its_own_until_the_monitor_falls_silent(script):
+    script.send(details(1, idle('a'), idle('b')))
+    assert row(script.widget.models)[1:] == ['○ STANDBY', '', '', 'Parked, and ready', *[''] * 6]
+    assert script.widget.banner.text() == '○ STANDBY   a, b: Parked, and ready'
+    script.send(after=4)
+    assert row(script.widget.models)[1] == '? STALE'
+
+
+@pytest.mark.parametrize(
+    ('fields', 'start'),
+    [
+        ({'models': [idle(), model('b')]}, '○ STANDBY   m: Parked'),
+        ({'models': [idle(), model('b', level=Metrics.WARN)]}, '▲ WARN   b: WARN;  m: Parked'),
+        ({'models': [idle(), idle('b', standby='')]}, '? STALE   b: STALE'),
+        ({'models': [idle()], 'inputs_level': Metrics.WARN, 'inputs': 'x'}, '▲ WARN   Inputs: x'),
+        ({'models': [model(level=Metrics.ERROR, standby='Parked')]}, '✖ ERROR'),
+        ({'models': []}, '○ STANDBY   Inputs arrive, and no model has predicted yet.'),
+    ],
+)
+def test_standing_by_hides_no_trouble_and_is_not_ok(script, fields, start):
+    script.send(details(1, **fields))
+    assert script.widget.banner.text().startswith(start)
+
+
+def test_a_table_gives_its_room_back_but_not_at_once(script):
+    table, heights = script.widget.models, []
+    for summary in ('long ' * 60, *['short'] * 20):
+        script.send(details(1, model(summary=summary)))
+        heights.append(table.height())
+    assert heights[0] == heights[10] > heights[-1]

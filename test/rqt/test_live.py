@@ -39,6 +39,8 @@ def test_it_finds_the_nodes_runs_the_probes_and_notices_their_end():
         try:
             wait(lambda: levels(widget.models) == ['✔ OK'] and widget.run.isEnabled())
             assert widget.monitor.currentText() == f'{graph.namespace}/monitor'
+            wait(lambda: widget.models.item(0, 2).text().startswith('≥ 0.6 s ('))
+            assert not widget.timeline.rows['d3'].plot.isVisible()
             assert widget.probe_note.text() == 'not probed yet'
             widget.run.click()
             wait(lambda: levels(widget.probes) == ['✔ OK'] * 6)

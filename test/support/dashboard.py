@@ -16,7 +16,7 @@ except Exception as error:  # with no Qt binding, older releases raise a bare Ex
     pytest.skip(f'needs pyqtgraph and Qt: {error}', allow_module_level=True)
 
 from wm_diag_ros.engine.metrics import METRICS  # noqa: E402
-from wm_diag_ros.msg import Details, ModelDetails, Reading  # noqa: E402
+from wm_diag_ros.msg import Details, Metrics, ModelDetails, Reading  # noqa: E402
 from wm_diag_ros.rqt.dashboard import Dashboard  # noqa: E402
 from wm_diag_ros.rqt.source import Probes  # noqa: E402
 
@@ -80,6 +80,9 @@ def model(name='m', time=0.0, d2=0.05, **fields):
     ]
     usual = {
         'summary': 'within limits',
+        'trust': 0.4,
+        'trust_baseline': 0.3,
+        'skill': 0.45,
         'readings': readings,
         'received': 500,
         'scored': 500,
@@ -93,11 +96,22 @@ def model(name='m', time=0.0, d2=0.05, **fields):
     return ModelDetails(name=name, **{**usual, **fields})
 
 
+def idle(name='m', standby='Parked, and ready'):
+    """A model that is stale, as the monitor sends it."""
+    nothing = dict.fromkeys(('trust', 'trust_baseline', 'skill'), math.nan)
+    return ModelDetails(name=name, level=Metrics.STALE, summary=standby, standby=standby, **nothing)
+
+
+def row(table, number=0):
+    return [table.item(number, column).text() for column in range(table.columnCount())]
+
+
 def details(time, *models, **fields):
     """With an occlusion every 3 s and a break every 20 s."""
     past = time - np.linspace(10, 0, 100)
     usual = {
         'models': list(models) or [model(time=time)],
+        'has_target': True,
         'flown': circle(past),
         'target': circle(past, 10.0),
         'obstacles': [0.0, 11.5, 2.0, 8.0, 0.4, 4.0, 0.0],

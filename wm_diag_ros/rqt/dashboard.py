@@ -9,12 +9,11 @@ from typing import Any
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
-from wm_diag_ros.diagnosis.issues import LEVELS, SEVERITY
-from wm_diag_ros.rqt import look
+from wm_diag_ros.rqt import headline, look
 from wm_diag_ros.rqt.history import LONGEST_SPAN_S, History
 from wm_diag_ros.rqt.look import STALE, Qt, Style
-from wm_diag_ros.rqt.source import Probes, Source
-from wm_diag_ros.rqt.tables import ModelTable, ProbeTable
+from wm_diag_ros.rqt.source import Source
+from wm_diag_ros.rqt.tables import AlarmTable, ModelTable, ProbeTable
 from wm_diag_ros.rqt.timeline import Timeline
 from wm_diag_ros.rqt.views import FromAbove, Horizon
 
@@ -45,7 +44,9 @@ class Dashboard(QtWidgets.QWidget):
         self.pause.setCheckable(True)
         self.run = QtWidgets.QPushButton('Run probes')
         self.banner, self.probe_note = look.plain_label(), look.plain_label()
-        self.models, self.probes = ModelTable(), ProbeTable()
+        self.vehicle = look.plain_label()
+        self.vehicle.setWordWrap(False)
+        self.models, self.alarms, self.probes = ModelTable(), AlarmTable(), ProbeTable()
         self.timeline, self.horizon, self.above = Timeline(), Horizon(), FromAbove()
         self._lay_out()
 
@@ -64,7 +65,7 @@ class Dashboard(QtWidgets.QWidget):
         for widget in (QtWidgets.QLabel('Monitor'), self.monitor):
             bar.addWidget(widget)
         bar.addWidget(self.banner, 1)
-        for widget in (QtWidgets.QLabel('Show'), self.span, self.pause):
+        for widget in (self.vehicle, QtWidgets.QLabel('Show'), self.span, self.pause):
             bar.addWidget(widget)
 
         right = QtWidgets.QWidget()
@@ -72,9 +73,10 @@ class Dashboard(QtWidgets.QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(self.horizon, 0, 0, 1, 2)
         grid.addWidget(self.above, 0, 2)
-        grid.addWidget(self.run, 1, 0)
-        grid.addWidget(self.probe_note, 1, 1, 1, 2)
-        grid.addWidget(self.probes, 2, 0, 1, 3)
+        grid.addWidget(self.alarms, 1, 0, 1, 3)
+        grid.addWidget(self.run, 2, 0)
+        grid.addWidget(self.probe_note, 2, 1, 1, 2)
+        grid.addWidget(self.probes, 3, 0, 1, 3)
         for column, stretch in enumerate((1, 2, 3)):
             grid.setColumnStretch(column, stretch)
         grid.setRowStretch(0, 1)
@@ -154,9 +156,15 @@ class Dashboard(QtWidgets.QWidget):
 
         # The words stay live while the plots are paused: a frozen OK would mislead.
         probes = self._source.probes()
-        self._announce(*(_overall(details, probes) if details else (STALE, silence)))
-        models = history.latest.models if history.latest else []
-        self.models.show_models(models, styles, self._hidden, silence)
+        badge, text = headline.overall(details, probes) if details else (look.badge(STALE), silence)
+        self.banner.setText(f'{badge.text}   {text}')
+        look.shade(self.banner, badge.colour)
+        self._show_vehicle(details)
+        self.models.set_target(has_target=history.has_target)
+        self.models.show_models(
+            getattr(history.latest, 'models', []), styles, self._hidden, silence
+        )
+        self.alarms.show_alarms(getattr(history.latest, 'alarms', []), current=not silence)
         self.probes.show_results(probes.results, current=probes.current)
         self.probe_note.setText(probes.text)
         self.run.setEnabled(probes.can_run)
@@ -185,29 +193,8 @@ class Dashboard(QtWidgets.QWidget):
             return f'Nothing from {self._watched} for {now - self.history.heard_at:.0f} s.'
         return ''
 
-    def _announce(self, level: int, text: str) -> None:
-        badge = look.badge(level)
-        self.banner.setText(f'{badge.text}   {text}')
-        sheet = f'QLabel {{ background: {badge.colour}; color: {look.INK}; padding: 4px }}'
-        if sheet != self.banner.styleSheet():
-            self.banner.setStyleSheet(sheet)
-
-
-def _overall(details: Any, probes: Probes) -> tuple[int, str]:
-    """The worst level in sight, and whose it is. A probe that does not apply has none."""
-    parts = [(one.level, one.name, one.findings) for one in details.models]
-    if probes.current:
-        parts += [
-            (one.level, f'{one.probe} probe', one.findings)
-            for one in probes.results
-            if one.level < STALE
-        ]
-    texts = [
-        f'{name}: {findings[0].fault if findings else look.badge(level).word}'
-        for level, name, findings in parts
-        if level
-    ]
-    texts += [f'Inputs: {details.inputs}'] if details.inputs else []
-    levels = details.inputs_level, *(level for level, *_ in parts)
-    level = max(levels, key=lambda one: SEVERITY[LEVELS[min(one, STALE)]])
-    return level, ';  '.join(texts) or 'Inputs arrive, and every model is within its limits.'
+    def _show_vehicle(self, details: Any) -> None:
+        self.vehicle.setText(headline.vehicle(details) if details else '')
+        self.vehicle.setVisible(bool(self.vehicle.text()))
+        invalid = details and details.estimator == 'invalid'
+        look.shade(self.vehicle, look.badge(look.WARN).colour if invalid else 'white')

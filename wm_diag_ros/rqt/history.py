@@ -72,6 +72,11 @@ class History:
                 del events[oldest]
         self.latest, self.heard_at = details, now
 
+    @property
+    def has_target(self) -> bool:
+        """False until the monitor says so."""
+        return self.latest is not None and bool(self.latest.has_target)
+
     def is_silent(self, now: float) -> bool:
         return self.latest is None or now - self.heard_at > PATIENCE_S
 

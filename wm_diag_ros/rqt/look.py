@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
@@ -15,7 +15,7 @@ Qt = QtCore.Qt
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
 INK, FAINT, AMBER, RED = '#202020', '#8c8c8c', '#d98200', '#c62828'
 LINE, DASHES, DOTS = '━━', '╸╸╸', '····'
-STALE = LEVELS.index('stale')
+WARN, ERROR, STALE = map(LEVELS.index, ('warn', 'error', 'stale'))
 
 
 class Badge(NamedTuple):
@@ -34,6 +34,7 @@ _BADGES = (
     Badge('✖', 'ERROR', '#ffb3ad'),
     Badge('?', 'STALE', '#dcdcdc'),
 )
+STANDBY = Badge('○', 'STANDBY', '#d9e8f7')
 
 
 class Style(NamedTuple):
@@ -52,6 +53,11 @@ def badge(level: int) -> Badge:
     return _BADGES[min(level, STALE)]
 
 
+def model_badge(model: Any) -> Badge:
+    """Standing by takes the place of stale, and of no other level."""
+    return STANDBY if model.standby and model.level == STALE else badge(model.level)
+
+
 def style(number: int) -> Style:
     return Style(_COLOURS[number % len(_COLOURS)], *_SYMBOLS[number % len(_SYMBOLS)])
 
@@ -66,6 +72,13 @@ def plain_label() -> Any:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
     return label
+
+
+def shade(label: Any, colour: str) -> None:
+    """Sets a label's background. Qt restyles even for the same sheet, so that is skipped."""
+    sheet = f'QLabel {{ background: {colour}; color: {INK}; padding: 4px }}'
+    if sheet != label.styleSheet():
+        label.setStyleSheet(sheet)
 
 
 def pen(colour: str, line: Any = SOLID, width: int = 1) -> Any:
@@ -83,11 +96,12 @@ class Panel(QtWidgets.QWidget):
         self.canvas = pg.GraphicsLayoutWidget()
         self.canvas.setBackground('w')
         self.canvas.ci.setSpacing(0)
-        entries = (
-            f'<b style="color: {colour}">{sign}</b>&nbsp;{text.replace(" ", "&nbsp;")}&nbsp;&nbsp;'
+        self._entries = {
+            text: f'<b style="color: {colour}">{sign}</b>&nbsp;{text.replace(" ", "&nbsp;")}'
             for text, (sign, colour) in key.items()
-        )
-        label = QtWidgets.QLabel(' '.join(entries))
+        }
+        self.key = label = QtWidgets.QLabel()
+        self.set_key(without=())
         label.setWordWrap(True)
         label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         label.setStyleSheet(f'background: white; color: {INK}; padding: 3px')
@@ -96,6 +110,11 @@ class Panel(QtWidgets.QWidget):
         column.setSpacing(0)
         column.addWidget(self.canvas, 1)
         column.addWidget(label)
+
+    def set_key(self, without: Collection[str]) -> None:
+        """Shows all of the key but these texts."""
+        entries = (entry for text, entry in self._entries.items() if text not in without)
+        self.key.setText('&nbsp;&nbsp; '.join(entries))
 
     def add_plot(self, title: str, left: str, bottom: str = '') -> Any:
         """Below the others. The left axis is in metres; without `bottom`, that axis is hidden."""

@@ -38,11 +38,22 @@ class Timeline(look.Panel):
         )
         self._drawn: object = None
         self.rows = {}
-        for row, (name, metric) in enumerate(METRICS.items()):
-            lowest = row == len(METRICS) - 1
+        for name, metric in METRICS.items():
             heading = f'<b>{metric.title}</b> {metric.described()}'
-            self.rows[name] = _Row(self.add_plot(heading, 'error', 'flight time (s)' * lowest))
-            self.canvas.ci.layout.setRowPreferredHeight(row, 100 + 40 * lowest)
+            self.rows[name] = _Row(self.add_plot(heading, 'error', 'flight time (s)'))
+        self._arrange(has_target=False)
+
+    def _arrange(self, *, has_target: bool) -> None:
+        self._has_target = has_target
+        shown = [name for name, one in METRICS.items() if has_target or not one.needs_target]
+        for number, (name, row) in enumerate(self.rows.items()):
+            lowest = name == shown[-1]
+            row.plot.setVisible(name in shown)
+            row.plot.showAxis('bottom', lowest)
+            height = (100 + 40 * lowest) * (name in shown)
+            self.canvas.ci.layout.setRowPreferredHeight(number, height)
+            self.canvas.ci.layout.setRowMaximumHeight(number, 100 * height)
+        self.set_key(without=() if has_target else ('target hidden',))
 
     def set_models(self, styles: Mapping[str, Style]) -> None:
         self._drawn = None
@@ -50,6 +61,8 @@ class Timeline(look.Panel):
             row.set_models(styles)
 
     def draw(self, history: History, span: float) -> None:
+        if history.has_target != self._has_target:
+            self._arrange(has_target=history.has_target)
         end = history.latest.time if history.latest else 0.0
         levels = [model.level for model in history.latest.models] if history.latest else []
         # This is most of the dashboard's cost, so it moves in steps, or when a level changes.

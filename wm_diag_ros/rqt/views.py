@@ -99,6 +99,10 @@ class FromAbove(look.Panel):
         _trace(self.flown, getattr(details, 'flown', []))
         _trace(self.target, getattr(details, 'target', []))
         present = {model.name: model for model in details.models} if details else {}
+        if details:
+            believed = any(len(model.target_belief) for model in details.models)
+            shown = {'target seen': details.has_target, 'believed': details.has_target or believed}
+            self.set_key(without=[text for text, wanted in shown.items() if not wanted])
         for name, (predicted, belief, dot) in self.models.items():
             newest = getattr(present.get(name), 'predicted', [])
             _trace(predicted, history.rollouts(name) if len(newest) else [])
