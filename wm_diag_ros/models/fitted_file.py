@@ -51,7 +51,7 @@ def load_fitted(path: Path) -> Learned:
             raise InputError(
                 f'{path} is {kind}, by its name, and no whole model from `wm-diag fit`. Such a '
                 'file does not say what its inputs and outputs mean. Write a class that loads it '
-                f"""(see docs/own-model.md), and give that: 'mine.py:Net("{path}")'."""
+                f"""(see docs/models.md), and give that: 'mine.py:Net("{path}")'."""
             ) from error
         cause = f'it lacks {error}' if isinstance(error, KeyError) else error
         raise InputError(
