@@ -29,9 +29,9 @@ class Timed(Runner):
 
         model.rollout = timed
 
-    def predict(self, flight, until):
+    def predict(self, flight, until, **how):
         began = time.perf_counter()
-        batches = list(super().predict(flight, until))
+        batches = list(super().predict(flight, until, **how))
         self.replay += time.perf_counter() - began
         return iter(batches)
 

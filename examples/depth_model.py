@@ -15,10 +15,9 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import nn
 
-from wm_diag_ros.models import Depth, Rollout
+from wm_diag_ros.models import Depth, Rollout, swept_distance, with_ground
 from wm_diag_ros.settings.schema import Vehicle
 from wm_diag_ros.world.depth import render
-from wm_diag_ros.world.obstacles import swept_distance, with_ground
 from wm_diag_ros.world.quadrotor import Body, fly
 
 CAMERA = Depth(width=32, height=24, fov=1.5, max_range=8.0)

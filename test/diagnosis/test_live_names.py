@@ -83,6 +83,16 @@ def test_a_fault_is_raised_and_gets_its_own_name_once_and_no_other(fault, error,
     assert not any(one.since for result in ticks for one in result.findings)
 
 
+@pytest.mark.parametrize('onset', [22, 31, 47])
+def test_an_earlier_alarm_of_another_kind_does_not_spoil_the_name(onset):
+    series, batch = recorded(PX4_FLIGHT)
+    since = (batch.received - series['state'].received[0]) / SECOND - onset
+    batch.position[(since > -4) & (since < 0), 0] += [0, 0.02, 0]
+    batch.position[since > 0] += 0.01 * STEP * [0, 0, 1]
+    ticks = [x for time, x in watched(series, batch, (onset - 14, onset + 20)) if time > onset + 3]
+    assert {one.fault for result in ticks for one in result.findings} == {'drift'}
+
+
 def test_an_ordinary_landing_raises_nothing():
     series, batch = recorded(shared_data('px4_sitl/landing.ulg'))
     assert {x.level for _, x in watched(series, batch, (215, 1e4))} == {'ok', 'stale'}

@@ -47,12 +47,21 @@ def test_a_hosted_model_is_probed_and_nothing_is_published_to_a_flight_stack(gra
     d2 = graph.statuses['monitor: physics D2'].values
     assert float(d2['value']) < 0.3 * float(d2['baseline'])
 
-    ours = ('wm_diag_ros/', 'diagnostic_msgs/', 'rcl_interfaces/', 'visualization_msgs/')
+    ours = 'wm_diag_ros/', 'diagnostic_msgs/', 'rcl_interfaces/', 'visualization_msgs/', 'std_msgs/'
     for name in ('model', 'monitor', 'prober'):
         published = graph.node.get_publisher_names_and_types_by_node(name, graph.namespace)
         assert published
         assert [topic for topic, (kind,) in published if not kind.startswith(ours)] == []
     assert not [name for name, _ in graph.node.get_topic_names_and_types() if '/fmu/in' in name]
+
+
+def test_a_target_that_is_often_hidden_is_no_fault_of_the_model(graph):
+    target = {'target.topic': 'sim/target'}
+    graph.start('model', {'model.name': 'physics', **target})
+    graph.start('prober', {**OFTEN, **target})
+    results = graph.collect(ProbeResult, 'prober/action')
+    graph.wait(lambda: len(results) >= 8, 60)
+    assert [one.summary for one in results if 'NaN' in one.summary] == []
 
 
 def test_the_service_forks_the_belief_and_refuses_a_bad_request(graph):

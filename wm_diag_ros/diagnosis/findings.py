@@ -33,7 +33,7 @@ _FAULTS: dict[str, tuple[Family, str]] = {
     ),
     'scale': (
         'dynamics',
-        'Displacements are scaled. Check dt, and the deviation that its outputs are normalised by.',
+        'Displacements are scaled. Check dt, and the standard deviation that scales its outputs.',
     ),
     'optimistic': (
         'dynamics',

@@ -7,6 +7,7 @@ from wm_diag_ros.diagnosis.assessment import fitted_findings
 from wm_diag_ros.diagnosis.attribution import attribute
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.forgetting import attribute_forgetting
+from wm_diag_ros.diagnosis.onset import onset
 from wm_diag_ros.engine.evidence import Evidence
 
 _BETWEEN_LOOKS = SECOND
@@ -44,6 +45,9 @@ class Namer:
         rollouts = evidence.residuals.all()
         if rollouts and self._was_sound:
             rollouts = rollouts[rollouts.time >= self._began]
+        # The alarm may have begun for another reason, before the fault did.
+        if rollouts:
+            rollouts = rollouts[onset(rollouts) :]
         found = {one.fault: one for one in attribute(rollouts).findings}
         for fault in {*found, *self._streaks}:
             streak = self._streaks.get(fault, 0)

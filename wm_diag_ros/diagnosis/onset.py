@@ -20,7 +20,7 @@ _FLOORS: Floats = np.array([0.001, 0.03])
 
 def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
     """Fitted over the whole flight, a late fault would come out too small."""
-    if not rollouts or (first := _onset(rollouts)) is None:
+    if not rollouts or (first := onset(rollouts)) is None:
         return attribute(rollouts)
     earlier, later = attribute(rollouts[:first]), attribute(rollouts[first:])
     if not (later.findings or later.at_most):
@@ -56,7 +56,7 @@ def _was_absent(finding: Finding, earlier: Attribution) -> bool:
     )
 
 
-def _onset(rollouts: Residuals) -> int | None:
+def onset(rollouts: Residuals) -> int | None:
     """Where the error leaps, both by itself and against the baseline's, to stay above that.
 
     The ratio alone leaps in any hover, and the error alone in any manoeuvre.

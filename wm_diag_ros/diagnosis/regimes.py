@@ -129,8 +129,8 @@ def _weakest(
         float(side[row, best] / side[0, best]) for side in (here, elsewhere) for row in (1, 2)
     )
     text = (
-        f'{where} of {condition.name} its error is {value:.2g} m where the baseline has '
-        f'{baseline:.2g} m; elsewhere they have {usual:.2g} and {usual_baseline:.2g} m'
+        f"{where} of {condition.name} its error is {value:.2g} m against the baseline's "
+        f'{baseline:.2g} m (elsewhere {usual:.2g} against {usual_baseline:.2g} m)'
     )
     return [WeakSpot(condition.name, low, high, value, baseline, float(size[best]), text)]
 

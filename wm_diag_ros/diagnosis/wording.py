@@ -20,8 +20,8 @@ SENTENCES = {
         'ahead, where the baseline is not'
     ),
     'sudden': 'for half a second it is {value:.3g} m, against {baseline:.3g} m for the baseline',
-    'bias': 'its first step errs to one side, by {value:.3g} m',
-    'offset': 'by {lead:.2g} s ahead it errs to one side, by {value:.2g} m on average',
+    'bias': 'its first step is {value:.3g} m off in one direction',
+    'offset': 'its predictions {lead:.2g} s ahead are {value:.2g} m off in one direction',
     'forgetting': 'its hidden target lags the real one, and is {value:.2g} m off when seen again',
     'trust': (
         'it stays within {tolerance:g} m for {value:g} s, and require.trust asks for {bound:g} s'

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.statistics import p95_by_column
 from wm_diag_ros.engine.sample import Sieve
+from wm_diag_ros.engine.shelf import Keep, as_it_is
 
 MAX_CELLS = 2**21
 
@@ -27,16 +28,16 @@ class Curve:
         self._sieve = Sieve()
         self._p95: dict[int, Floats] = {}
 
-    def add(self, time: Ints, errors: Floats) -> None:
+    def add(self, time: Ints, errors: Floats, keep: Keep = as_it_is) -> None:
         """`time` is each rollout's start, in flight time."""
         self._p95.clear()
         self._count(errors)
-        self._keep(time, errors)
+        self._keep(time, errors, keep)
         while self._cells > self._most:
             self._sieve.halve()
             earlier, self._kept, self._cells = self._kept, [], 0
             for part in earlier:
-                self._keep(*part)
+                self._keep(*part, keep)
 
     def _count(self, errors: Floats) -> None:
         steps = errors.shape[2]
@@ -50,9 +51,10 @@ class Curve:
         self._sum[:, :steps] += total
         self.count[:, :steps] += errors.shape[1]
 
-    def _keep(self, time: Ints, errors: NDArray[np.floating]) -> None:
+    def _keep(self, time: Ints, errors: NDArray[np.floating], keep: Keep) -> None:
         chosen = self._sieve.passes(time)
-        self._kept.append((time[chosen], errors.compress(chosen, axis=1).astype(np.float32)))
+        sample = errors.compress(chosen, axis=1).astype(np.float32)
+        self._kept.append((keep(time[chosen]), keep(sample)))
         self._cells += self._kept[-1][1][0].size
 
     def mean(self) -> Floats:

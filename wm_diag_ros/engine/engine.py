@@ -16,6 +16,7 @@ from wm_diag_ros.engine.evidence import Evidence, EvidenceStore, Tally
 from wm_diag_ros.engine.occlusions import Reacquisition
 from wm_diag_ros.engine.pending import Pending
 from wm_diag_ros.engine.scores import Scores
+from wm_diag_ros.engine.shelf import Keep, Shelf, as_it_is
 from wm_diag_ros.settings import Settings
 
 MAX_MODELS = 32
@@ -29,8 +30,10 @@ Key = tuple[Source, float]
 class Predictor(Protocol):
     """A model that is run on the flight as it unfolds."""
 
-    def predict(self, tracks: Tracks, until: int) -> Iterator[Predictions | Skipped]:
-        """Rollouts from the starts, up to `until`, that it has not used yet."""
+    def predict(
+        self, tracks: Tracks, until: int, *, ended: bool
+    ) -> Iterator[Predictions | Skipped]:
+        """Rollouts from the new starts up to `until`; with `ended`, those that end by then."""
 
     def look_back(self, horizon: int) -> int:
         """How long before `until` the history of a later start can begin."""
@@ -62,6 +65,7 @@ class Engine:
         self._follower = Follower(settings)
         self.predictors = predictors
         self._keep_outcomes = keep_outcomes
+        self._keep: Keep = as_it_is if live else Shelf().put
         self._malformed: dict[tuple[str, str | None], tuple[Tally, str]] = {}
         self._settled_at = self._faded_at = -NEVER
 
@@ -108,7 +112,7 @@ class Engine:
 
     def _model(self, source: Source, dt: float) -> Pending | None:
         if (source, dt) not in self.models and len(self.models) < MAX_MODELS:
-            store = EvidenceStore(self.window, keep_outcomes=self._keep_outcomes)
+            store = EvidenceStore(self.window, keep_outcomes=self._keep_outcomes, keep=self._keep)
             self.models[source, dt] = Pending(source, dt, store)
         return self.models.get((source, dt))
 
@@ -126,7 +130,7 @@ class Engine:
             return []
         self._settled_at = tracks.time
         for predictor in self.predictors:
-            for batch in predictor.predict(tracks, tracks.settled):
+            for batch in predictor.predict(tracks, tracks.settled, ended=True):
                 if not isinstance(batch, Skipped):
                     for model in self._add(batch):
                         model.settle(tracks)
@@ -135,15 +139,16 @@ class Engine:
         if tracks.truth is not tracks.state:
             self.estimator.update(tracks)
         ended = []
+        look_back = max((x.look_back(self.settings.horizon) for x in self.predictors), default=0)
+        complete = tracks.settled - look_back
         needed_from = tracks.head - (KEPT_FOR_MODELS if self.predictors else KEPT)
         for key, model in self.models.items():
             model.settle(tracks, rewound=rewound)
-            ended += [(key, one) for one in model.score_occlusions(tracks, tracks.settled)]
+            ended += [(key, one) for one in model.score_occlusions(tracks, complete)]
             needed_from = min(needed_from, model.oldest_pending)
             if tracks.ended:
                 model.restart()
-        look_back = max((x.look_back(self.settings.horizon) for x in self.predictors), default=0)
-        tracks.forget_before(needed_from, frames=tracks.settled - look_back)
+        tracks.forget_before(needed_from, frames=complete)
         if self.window and tracks.time >= self._faded_at + self.window // 2:
             self._faded_at = tracks.time
             self.log.fade()

@@ -26,6 +26,7 @@ from wm_diag_ros.engine.scores import (
     stacked,
     step_errors,
 )
+from wm_diag_ros.engine.shelf import Keep, as_it_is
 
 BROKEN = ('non_finite', 'out_of_range', 'malformed')
 """The reasons for an unscored prediction that are the model's own failure."""
@@ -119,7 +120,9 @@ class Tally:
 class EvidenceStore:
     """Gathers one model's evidence. With a window it keeps only what the window can still hold."""
 
-    def __init__(self, window: int | None = None, *, keep_outcomes: bool = False) -> None:
+    def __init__(
+        self, window: int | None = None, *, keep_outcomes: bool = False, keep: Keep = as_it_is
+    ) -> None:
         self.unscored = Tally(window)
         self.reacquisitions: deque[Reacquisition | None] = deque(
             maxlen=None if window is None else LIVE_OCCLUSIONS
@@ -128,7 +131,7 @@ class EvidenceStore:
         self.flight_curve = Curve(most=2**17)
         self._flight_began = 0
         self._window = window
-        self._keep_outcomes = keep_outcomes
+        self._keep_outcomes, self._keep = keep_outcomes, keep
         self._worst: Worst = {}
         self._parts: list[Scores] = []
         self._curves: dict[str, Curve] = {}
@@ -144,11 +147,11 @@ class EvidenceStore:
             vars(scores)[f'at_{one.name}'] = one.measure(matched).astype(np.float32)
         if self._keep_outcomes:
             vars(scores).update(outcome_columns(matched, by_step, self._worst))
-        self._parts.append(scores)
-        self.residuals.add(matched, now)
+        self._parts.append(self._keep(scores))
+        self.residuals.add(matched, now, self._keep)
         if self._window is None:
             for name, errors in by_step.items():
-                self._curves.setdefault(name, Curve()).add(matched.time, errors)
+                self._curves.setdefault(name, Curve()).add(matched.time, errors, self._keep)
             return
         kept = self.scores()
         self._parts = [kept[kept.due(END) > now - self._window - _SPARE]]
@@ -171,5 +174,5 @@ class EvidenceStore:
 
     def scores(self) -> Scores:
         """The table so far."""
-        self._parts = [stacked(self._parts)]
+        self._parts = [stacked(self._parts, keep=self._keep)]
         return self._parts[0]

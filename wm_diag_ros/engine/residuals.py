@@ -12,6 +12,7 @@ from wm_diag_ros.core.inputs import HAS_TILT, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.table import Table, join
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.sample import Sieve
+from wm_diag_ros.engine.shelf import Keep, as_it_is
 
 MAX_CELLS = 100_000
 _SHORTEST_WINDOW = 30 * SECOND
@@ -55,12 +56,12 @@ class ResidualSample:
         self._sieve = Sieve()
         self._parts: dict[object, list[Residuals]] = {}
 
-    def add(self, matched: Matched, now: int) -> None:
+    def add(self, matched: Matched, now: int, keep: Keep = as_it_is) -> None:
         """Keeps some of the rollouts that were scored to their horizon."""
         rollouts = matched.rollouts
         chosen = ~matched.cut[:, rollouts.last_step - 1] & self._sieve.passes(matched.time)
         if chosen.any():
-            self._parts.setdefault(rollouts.shape, []).append(_residuals(matched, chosen))
+            self._parts.setdefault(rollouts.shape, []).append(keep(_residuals(matched, chosen)))
         if self._window is not None:
             since = now - self._window
             for parts in self._parts.values():
@@ -71,7 +72,8 @@ class ResidualSample:
             for shape, parts in self._parts.items():
                 if parts:
                     joined = join(parts)
-                    self._parts[shape] = [joined[np.flatnonzero(self._sieve.passes(joined.time))]]
+                    rows = np.flatnonzero(self._sieve.passes(joined.time))
+                    self._parts[shape] = [keep(joined[rows])]
 
     @property
     def has_samples(self) -> bool:

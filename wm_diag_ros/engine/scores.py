@@ -19,6 +19,7 @@ from wm_diag_ros.engine import claims
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.engine.metrics import FIRST, LAST, METRICS
 from wm_diag_ros.engine.quantities import MODEL, QUANTITIES, Errors
+from wm_diag_ros.engine.shelf import Keep, as_it_is, release
 
 Worst = dict[int, dict[int, tuple[float, Any, int]]]
 """By length of rollout and by block of time: the largest error, and its column and row."""
@@ -54,6 +55,7 @@ class Scores(Table):
 
     def column(self, name: str) -> Any:
         """None if no row has it."""
+        release()  # who asks for a column is mostly done with the one before
         return vars(self).get(name)
 
     def due(self, step: int) -> Ints:
@@ -62,18 +64,20 @@ class Scores(Table):
         return due
 
 
-def stacked(parts: Sequence[Scores], names: Sequence[str] = ()) -> Scores:
+def stacked(parts: Sequence[Scores], names: Sequence[str] = (), keep: Keep = as_it_is) -> Scores:
     """One table of these columns, or of all. What a part lacks is NaN."""
     parts = [part for part in parts if len(part.time)] or [Scores.empty()]
     if len(parts) == 1:
         return parts[0]
     scores = Scores.empty()
     for name in names or dict.fromkeys(name for part in parts for name in vars(part)):
-        columns = [part.column(name) for part in parts]
+        columns: list[Any] = [vars(part).get(name) for part in parts]
         try:
-            vars(scores)[name] = np.concatenate(columns)
+            whole = np.concatenate(columns)
         except ValueError:
-            vars(scores)[name] = _padded(columns, [len(part.time) for part in parts])
+            whole = _padded(columns, [len(part.time) for part in parts])
+        release()
+        vars(scores)[name] = keep(whole)
     return scores
 
 

@@ -71,6 +71,7 @@ def _from_text(text: str, settings: Settings) -> Any:
         raise InputError(
             f"There is no model '{text}'. "
             + (f"Did you mean '{nearest[0]}'? " if nearest else '')
+            + f'Name the class too, as in {text}:Name. ' * text.endswith('.py')
             + f'Use {", ".join(BUILT_IN)}, package.module:Name, file.py:Name, or a file from `fit`.'
         )
     shared = {} if arguments else settings.model.args

@@ -6,13 +6,16 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Flags, Ints, nanoseconds
+from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints, nanoseconds
 from wm_diag_ros.core.inputs import Conditioning, Predictions, Skipped, Source, even_leads
+from wm_diag_ros.core.table import Table
 from wm_diag_ros.core.tracks import Tracks
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.models.checking import ModelError, check_span, checked_rollout, guarded
@@ -24,8 +27,26 @@ from wm_diag_ros.models.queries import query_at, sees
 from wm_diag_ros.models.starts import Starts
 from wm_diag_ros.models.views import rows_a_call, with_pixels
 from wm_diag_ros.settings import Settings
+from wm_diag_ros.settings.schema import MAX_SAMPLES
 
 _CELLS_A_BATCH = 2**15
+_DRAWS_A_BATCH = 2**20
+"""Of starts x samples x steps."""
+
+
+@dataclass
+class _Given(Table):
+    """What is needed of a query afterwards. It is taken first, as the model may write into it."""
+
+    stamp: Ints
+    seen: Flags
+    actions: Floats
+    lacking: Ints
+
+    @classmethod
+    def of(cls, query: Query) -> _Given:
+        seen = ~np.isnan(query.sighting.age)
+        return cls(query.stamp.copy(), seen, query.actions.copy(), _lacking(query))
 
 
 class Runner:
@@ -46,6 +67,7 @@ class Runner:
         self.remembered: Query | None = None
         """What a model with a memory was last shown."""
         self._starts: Starts | None = None
+        self._samples = MAX_SAMPLES  # until it has answered
         self._copes_without: set[int] = set()
         self._remembered_segment: int | None = None
 
@@ -58,12 +80,17 @@ class Runner:
         return nanoseconds(self.model.dt * (self.model.history + horizon)) + SECOND
 
     def predict(
-        self, tracks: Tracks, until: int, most: int | None = None
+        self, tracks: Tracks, until: int, most: int | None = None, *, ended: bool = False
     ) -> Iterator[Predictions | Skipped]:
-        """`until`: the flight is known up to this stamp. Of over `most` starts, the oldest go."""
+        """`until`: the flight is known up to this stamp. Of over `most` starts, the oldest go.
+
+        `ended`: only rollouts that end by then, so that none has to be held for its outcome.
+        """
         horizon, dt = tracks.settings.horizon, self.model.dt
         check_span(horizon, dt)
-        if self.source.conditioning == 'executed' and self.model.action_space != 'none':
+        if ended:
+            until -= nanoseconds(dt) * horizon
+        elif self.source.conditioning == 'executed' and self.model.action_space != 'none':
             until -= nanoseconds(dt) * (horizon - 1)
         if not self._starts or tracks is not self._starts.tracks:
             self._starts = Starts(tracks, nanoseconds(dt), self.model.action_space != 'none')
@@ -75,8 +102,10 @@ class Runner:
         rows = max(_CELLS_A_BATCH // max(horizon, self.model.history), 1)
         rows = min(rows, rows_a_call(signals_of(self.model), self.model.history))
         try:
-            for first in range(0, len(starts), rows):
-                yield from self.run(tracks, starts[first : first + rows])
+            while len(starts):
+                fit = min(rows, max(_DRAWS_A_BATCH // (self._samples * horizon), 1))
+                yield from self.run(tracks, starts[:fit])
+                starts = starts[fit:]
         except ModelError as error:
             raise InputError(f"The model '{self.source.model}' {error}.") from error
 
@@ -91,7 +120,8 @@ class Runner:
         if has_memory(self.model) and len(starts):
             yield from self._one_by_one(query, commanded, tracks.state.segment[starts])
         elif commanded.any():
-            yield from self._predictions(with_pixels(query[commanded], signals_of(self.model)))
+            asked = with_pixels(query[commanded], signals_of(self.model))
+            yield from self._predictions(_Given.of(asked), self._rollout(asked))
 
     def _one_by_one(
         self, query: Query, commanded: Flags, segments: Ints
@@ -100,6 +130,7 @@ class Runner:
         # Each call has its own copy, in case the model writes into its query.
         asked = with_pixels(query, signals_of(model)).copy()
         observed = asked.without_future().copy()
+        given, answers = _Given.of(asked)[commanded], []
         for row, segment in enumerate(segments.tolist()):
             with guarded():
                 if segment != self._remembered_segment and hasattr(model, 'reset'):
@@ -107,17 +138,28 @@ class Runner:
                 self._remembered_segment = segment
                 model.observe(observed[row : row + 1])
             if commanded[row]:
-                yield from self._predictions(asked[row : row + 1])
+                answers.append(vars(self._rollout(asked[row : row + 1])))
         self.remembered = query[-1:]
+        for _, group in groupby(answers, lambda one: [x is None or x.shape for x in one.values()]):
+            alike = list(group)
+            arrays = {
+                name: np.concatenate([one[name] for one in alike])
+                for name, first in alike[0].items()
+                if first is not None
+            }
+            yield from self._predictions(given[: len(alike)], Rollout(**arrays))
+            given = given[len(alike) :]
 
-    def _predictions(self, query: Query) -> Iterator[Predictions | Skipped]:
-        # Taken first, in case the model writes into its query.
-        stamp, seen = query.stamp.copy(), ~np.isnan(query.sighting.age)
-        actions, lacking = query.actions.copy(), _lacking(query)
+    def _rollout(self, query: Query) -> Rollout:
         began = time.perf_counter()
         rollout = checked_rollout(self.model, query)
         self.seconds += time.perf_counter() - began
+        return rollout
+
+    def _predictions(self, given: _Given, rollout: Rollout) -> Iterator[Predictions | Skipped]:
+        stamp, seen, actions, lacking = vars(given).values()
         self.rollouts += len(stamp)
+        self._samples = max(one.shape[1] for one in vars(rollout).values() if one is not None)
         dt = np.full(len(stamp), float(self.model.dt))
         self.steps = rollout.position.shape[2]
         lead = even_leads(dt, self.steps)

@@ -76,7 +76,8 @@ class DetailsPublisher:
         message.models = [self._model(engine, name, one) for name, one in assessed.items()]
         message.alarms = [
             Alarm(who=x.who, level=LEVELS.index(x.level), text=x.text, start=x.start, end=x.end)
-            for x in list(logbook.alarms)[-_EVENTS:]
+            for back, x in enumerate(logbook.alarms, -len(logbook.alarms))
+            if back >= -_EVENTS or math.isnan(x.end)
         ]
         if details:
             self._details.publish(message)

@@ -61,7 +61,7 @@ def ask(setup: Setup) -> Asking[Outcome]:
         responses = yield from gains.responses(setup, base[:: _STARTS // _NUDGED_STARTS])
         figures.update({f'gain_{name}': one.gain for name, one in responses.items()})
 
-    summary = f'other commands move it {effect:.3f} m; a repeat moves it {noise:.3f} m'
+    summary = f'other commands move the prediction by {effect:.3f} m (its noise is {noise:.3f} m)'
     level: Level = 'error'
     findings = [x for name, one in responses.items() if (x := gains.wrong_units(setup, name, one))]
     if truth is not None:
@@ -81,10 +81,12 @@ def ask(setup: Setup) -> Asking[Outcome]:
     else:
         level, findings, remarks = gains.doubts(setup, responses)
         summary = '; '.join([summary, *remarks])
-    off = [abs(math.log(max(one.gain, 1e-3))) for one in responses.values()]
-    cases = {'gain_error': off}
-    if truth is not None and not off:
+    if truth is not None:
         cases = {'error': length(ends['original'] - truth).tolist()}
+    else:
+        # With nothing known of the vehicle, one plausible gain is as good as another.
+        off = [abs(math.log(max(one.gain, 1e-3))) for one in responses.values()]
+        cases = {'gain_error': [one * (level != 'ok') for one in off]}
     return Outcome(level, summary, figures, findings, cases, judged_by=source)
 
 

@@ -108,7 +108,7 @@ def wrong_units(setup: Setup, name: str, response: Response) -> Finding | None:
 def doubts(setup: Setup, found: dict[str, Response]) -> tuple[Level, list[Finding], list[str]]:
     """Single commands that are weak, or not in proportion: the level, findings and remarks."""
     level: Level = 'ok'
-    findings, remarks = [], ['yaw is untested, for want of an attitude'] * (len(found) == 3)
+    findings, remarks = [], ['yaw is not tested, as it predicts no orientation'] * (len(found) == 3)
     for name, one in found.items():
         if abs(one.gain) + CLEARLY * one.doubt < 0.2 / _DEGREES:
             remarks.append(f'the command {name} has no effect')

@@ -135,8 +135,8 @@ def _checked(questions: Asking[T], asked: list[Query]) -> Asking[T]:
         while True:
             answer = yield asked[-1]
             arrays = dict(vars(answer.rollout))
-            if np.isnan(asked[-1].sighting.age).any():
-                del arrays['target_position']  # it was shown no target
+            if np.isnan(asked[-1].target_position).any():
+                del arrays['target_position']  # it was not always shown the target
             if not all(np.isfinite(one).all() for one in arrays.values() if one is not None):
                 raise _NotFiniteError
             asked.append(questions.send(answer))

@@ -44,7 +44,7 @@ def ask(setup: Setup) -> Asking[Outcome]:
         path = simulated(setup, query).position if path is None else path
         true = apart(path[:, step - 1] - query.position[:, -1])
     ratio = float(dot(predicted, true).sum() / dot(true, true).sum())
-    summary = f'opposite velocities part by {ratio:.0%} of what they should'
+    summary = f'starts with opposite velocities end {ratio:.0%} as far apart as they should'
     level = level_by(1 - ratio, 0.4, 0.7)
     findings = [] if level == 'ok' else [Finding.of('velocity_blind', summary, ratio)]
     if ratio > 2:

@@ -169,7 +169,7 @@ def readings(result: ModelResult, *, has_target: bool) -> list[Reading]:
         why = 'no prediction could be scored that far'
         if metric.needs_target:
             why = 'no occlusion scored' if metric.step == OCCLUSION else 'no target predicted'
-            why = why if has_target else 'no target.topic'
+            why = why if has_target else 'needs a target (set target.topic)'
         rows.append(Reading(metric, metric.described(lead), result.metrics.get(name), why))
     return rows
 
@@ -179,10 +179,10 @@ def model_facts(result: ModelResult) -> list[Fact]:
     coverage = result.coverage
     scored = f'{coverage.scored:,} of {coverage.received:,} predictions'
     facts = [
-        ('scored', scored + (f'; not: {counted(coverage.unscored)}' * bool(coverage.unscored)))
+        ('scored', scored + (f'; skipped: {counted(coverage.unscored)}' * bool(coverage.unscored)))
     ]
     if coverage.scored:
-        text = f'{result.conditioning}, steps of {result.dt:.3g} s'
+        text = f'on the {result.conditioning} commands, steps of {result.dt:.3g} s'
         text += '' if math.isnan(result.rate) else f', {result.rate:.3g} Hz'
         text += '' if math.isnan(result.age) else f', {1000 * result.age:.0f} ms old on arrival'
         facts.append(('rollouts', text))

@@ -21,6 +21,7 @@ def boxes(obstacles: Mapping[str, Obstacle]) -> Floats:
 
 
 def with_ground(solids: Floats) -> Floats:
+    """These boxes, (..., N, 7), and one more for the ground."""
     return np.concatenate([solids, np.broadcast_to(GROUND, (*solids.shape[:-2], 1, 7))], axis=-2)
 
 

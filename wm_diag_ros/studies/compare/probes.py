@@ -55,7 +55,7 @@ def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> No
             result.losses.append(f'it answers the {label} with NaN or inf')
         elif not (old and old.answered):
             result.notes.append(f'The {label} has a result only after: {new.level}.')
-        elif len(old.cases) and len(new.cases):
+        elif len(old.cases) and len(new.cases) and old.unit == new.unit:
             paired = len(old.cases) == len(new.cases) and before.action_space == after.action_space
             found = difference(
                 label, new.unit, [Sample(old.cases)], [Sample(new.cases)], paired=paired
@@ -69,4 +69,6 @@ def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> No
         elif new.level == 'error' != old.level:
             result.losses.append(f'it now fails the {label}: {new.summary}')
         else:
-            result.notes.append(f'The {label} has no cases: {old.level}, then {new.level}.')
+            result.notes.append(
+                f'The {label} has no cases to compare: {old.level}, then {new.level}.'
+            )

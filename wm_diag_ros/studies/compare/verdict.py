@@ -84,8 +84,8 @@ def judge(result: ModelComparison, reference: Reference | None) -> None:
     better, worse = labels(found, 'better'), labels(found, 'worse')
     if better and worse:
         result.opposite_orders = (
-            f'The diagnostics rank the two in opposite orders: after wins by {better}, and before '
-            f'by {worse}. Choose by what the planner relies on, or by closed-loop trials.'
+            f'The evidence disagrees. Better: {better}. Worse: {worse}. '
+            'Choose by what the planner relies on, or by closed-loop trials.'
         )
     for one in found:
         if one.change == 'same' and one.ci95 and one.ci95[0] > 0 and not is_negligible(one):

@@ -152,14 +152,16 @@ def _warning(flown: Flown, row: int) -> float:
 
 def _in_words(failure: Failure) -> str:
     sentences = [f'{_WORDS[failure.code]} at {failure.time:.1f} s.']
-    if one := failure.parted:
+    if (one := failure.parted) and one.time <= failure.time:
         sentences.append(
-            f'In the plan of {one.planned_at:.1f} s, the imagined {one.what} parts from the real '
-            f'one at {one.time:.1f} s.'
+            f'The plan made at {one.planned_at:.1f} s was wrong about the {one.what} from '
+            f'{one.time:.1f} s on.'
         )
     if failure.code in ('collision', 'fall', 'target_lost'):
         foresaw = (
-            f'foresaw it by {failure.warning:.1f} s' if failure.warning else 'did not foresee it'
+            f'saw it coming {failure.warning:.1f} s before'
+            if failure.warning
+            else 'did not foresee it'
         )
         sentences.append(f'The model {foresaw}.')
     sentences.append(

@@ -38,10 +38,10 @@ def facts(flights: ModelFlights) -> list[Fact]:
         found.append(('failures', f'the model misled the planner in {misled} of {len(failed)}'))
         first = next(one for one in failed if one.cause == cause)
         where = f'{first.task}{", perturbed" * first.perturbed}, episode {first.episode}'
-        found.append(('for one', f'{where}: {first.text}'))
+        found.append(('example', f'{where}: {first.text}'))
     took, available = 1000 * flights.plan_seconds, 1000 * flights.seconds_available
     found.append(
-        ('planning', f'the model takes {took:.3g} ms a plan, of {available:.0f} available')
+        ('planning', f'the model takes {took:.3g} ms a plan, and may take {available:.0f} ms')
     )
     return [*found, *(('note', note) for note in flights.notes)]
 

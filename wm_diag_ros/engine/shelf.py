@@ -1,0 +1,73 @@
+"""Keeps the evidence of a long audit in temporary files, so that memory does not follow it."""
+
+from __future__ import annotations
+
+import mmap
+import tempfile
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wm_diag_ros.core.table import Table
+from wm_diag_ros.errors import InputError
+
+IN_MEMORY = 2**28
+"""Bytes that are put before any go to disk. An hour of one model stays below it."""
+_FILE = 2**26
+
+T = TypeVar('T')
+Keep = Callable[[Any], Any]
+_mapped: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+
+
+class Shelf:
+    """A file has no name, and goes with the last array that lies in it."""
+
+    def __init__(self) -> None:
+        self._put = self._end = self._size = 0
+
+    def put(self, given: T) -> T:
+        """An equal array or table, which may be mapped from disk."""
+        if isinstance(given, Table):
+            vars(given).update({name: self.put(one) for name, one in vars(given).items()})
+        if not isinstance(given, np.ndarray) or given.dtype == object or not given.size:
+            return given
+        self._put += given.nbytes
+        if self._put <= IN_MEMORY:
+            return given
+        try:
+            stored: T = self._store(np.ascontiguousarray(given))
+        except OSError as error:
+            raise InputError(
+                f'A long audit keeps its scores in {tempfile.gettempdir()}: {error.strerror}. '
+                'Set TMPDIR to a folder with room.'
+            ) from error
+        return stored
+
+    def _store(self, array: Any) -> Any:
+        if self._end + array.nbytes > self._size:
+            self._end, self._size = 0, max(_FILE, array.nbytes)
+            with tempfile.TemporaryFile() as file:
+                # Filled now, since a full disk would otherwise end the process with SIGBUS.
+                file.write(bytes(self._size))
+                file.flush()
+                self._map = mmap.mmap(file.fileno(), self._size)
+            release()
+            _mapped.add(self._map)
+        stored = np.ndarray(array.shape, array.dtype, self._map, self._end)
+        stored[...] = array
+        self._end += -(-array.nbytes // 64) * 64
+        return stored
+
+
+def as_it_is(given: T) -> T:
+    """Stands in for `Shelf.put` where all stays in memory."""
+    return given
+
+
+def release() -> None:
+    """Gives back the memory of all that was read. It comes back from disk when it is read again."""
+    for one in _mapped:
+        one.madvise(mmap.MADV_DONTNEED)
