@@ -1,8 +1,17 @@
 # Every target sets up what it needs, under .build/. See tools/run.
-.PHONY: test test-gazebo lint build demo bench clean
+.PHONY: test test-kilted test-gazebo lint build demo bench clean
 
-test: lint
+# Here a missing library fails a test, where `colcon test` would skip it.
+export WM_DIAG_TEST_STRICT = 1
+
+# Setting up and linting leave a core idle, so Kilted runs meanwhile, unless a ROS 2 is sourced.
+test:
+	$(MAKE) --no-print-directory --jobs 2 lint $(if $(ROS_DISTRO),,test-kilted)
 	tools/run pytest --numprocesses 2 --dist loadfile
+
+# These tests mostly wait.
+test-kilted:
+	WM_DIAG_WHEELS=kilted tools/run pytest test/nodes --numprocesses 3 --quiet
 
 test-gazebo:
 	tools/run tools/test-gazebo

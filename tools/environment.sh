@@ -3,7 +3,7 @@
 repository=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 generated=$repository/.build
 # A build is only good for the ROS that it was made against.
-workspace=$generated/${ROS_DISTRO:-wheels}
+workspace=$generated/${ROS_DISTRO:-wheels${WM_DIAG_WHEELS:+-$WM_DIAG_WHEELS}}
 prefix=$workspace/install
 # The generator exports NumPy's include folder. Within the source tree, CMake accepts that only
 # under the install prefix.
