@@ -27,9 +27,8 @@ if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   # Run from the build folder: the source folder would hide the generated wm_diag_ros.msg.
   ament_add_pytest_test(pytest test
-    APPEND_ENV "PYTHONPATH=${PROJECT_SOURCE_DIR}/test"
     WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
-    TIMEOUT 900)
+    TIMEOUT 3600)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -1,14 +1,22 @@
 """Make every run repeatable, and keep its traffic away from real vehicles and other runs."""
 
+from __future__ import annotations
+
 import contextlib
+import logging
 import os
 import socket
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, configuration, settings
 
+# Humble's pytest 6.2 has no `pythonpath` option.
+sys.path.insert(0, str(Path(__file__).parent))
+
 from support import GENERATED
+from support.libraries import SkipWhatIsMissing
 
 # Higher domains use ports that Linux also hands out at random; 0 is everybody's default.
 DOMAINS = range(1, 102)
@@ -25,6 +33,10 @@ settings.load_profile('repeatable')
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if not os.environ.get('WM_DIAG_TEST_STRICT'):
+        config.pluginmanager.register(SkipWhatIsMissing())
+    # launch_testing's plugin has installed a class whose records never reach `caplog`.
+    logging.setLoggerClass(logging.Logger)
     os.environ['ROS_DOMAIN_ID'] = str(_claim_domain(config))
     os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
     if os.environ.get('ROS_DISTRO') == 'humble':
@@ -38,14 +50,24 @@ def pytest_configure(config: pytest.Config) -> None:
     os.environ.setdefault('ROS_LOG_DIR', str(GENERATED / 'ros-log'))
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makemodule(
-    module_path: Path, parent: pytest.Collector
-) -> pytest.Module | None:
-    """Show launch_testing only the launch tests: it fails on files that share a name."""
-    if b'generate_test_description' in module_path.read_bytes():
-        return None
-    return pytest.Module.from_parent(parent, path=module_path)
+# Show launch_testing only the launch tests: it fails on files that share a name.
+if pytest.__version__.startswith('6.'):
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(path, parent):
+        return None if _launches(path) else pytest.Module.from_parent(parent, fspath=path)
+
+else:
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(module_path, parent):
+        if _launches(module_path):
+            return None
+        return pytest.Module.from_parent(parent, path=module_path)
+
+
+def _launches(file: os.PathLike) -> bool:
+    return b'generate_test_description' in Path(file).read_bytes()
 
 
 def _claim_domain(config: pytest.Config) -> int:

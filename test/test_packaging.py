@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 import xml.etree.ElementTree as ET
 import zipfile
 from pathlib import Path
@@ -81,6 +82,44 @@ def wheel(venv: Venv, checkout: Path, tmp_path_factory: pytest.TempPathFactory) 
 
 def test_package_xml_has_the_version():
     assert ET.parse(REPOSITORY / 'package.xml').findtext('version') == VERSION
+
+
+def test_only_what_fails_for_want_of_a_library_is_skipped(tmp_path):
+    files = {
+        'conftest.py': """
+            from support.libraries import SkipWhatIsMissing
+            def pytest_configure(config):
+                config.pluginmanager.register(SkipWhatIsMissing(['absent', 'json']))
+        """,
+        'test_at_import.py': 'import absent.part',
+        'test_later.py': """
+            import importlib.util, subprocess, sys
+            def test_skips_here():
+                assert importlib.util.find_spec('absent')
+            def test_skips_in_a_child():
+                command = [sys.executable, '-c', 'import absent']
+                subprocess.run(command, capture_output=True, check=True)
+            def test_passes_without_it():
+                assert not importlib.util.find_spec('absent')
+            def test_fails_by_itself():
+                raise ValueError('pip install json')
+            def test_fails_for_another_library():
+                import unlisted
+        """,
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(textwrap.dedent(text))
+    env = {'PYTHONPATH': str(REPOSITORY / 'test'), 'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1'}
+    done = subprocess.run(
+        [sys.executable, '-m', 'pytest', '-rs'],
+        cwd=tmp_path,
+        env={**os.environ, 'PYTEST_ADDOPTS': '', **env},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert '2 failed, 1 passed, 3 skipped' in done.stdout
+    assert 'needs what rosdep lacks: pip install absent' in done.stdout
 
 
 @needs_git
