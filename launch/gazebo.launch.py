@@ -1,5 +1,6 @@
 """Gazebo, its bridge, the monitor and a model. The world flies its own quadrotor."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -10,13 +11,20 @@ from launch_ros.actions import Node
 from wm_diag_ros.nodes.launching import MODEL_ARGUMENT, description, is_on, monitor_and_model
 
 SHARE = Path(get_package_share_directory('wm_diag_ros'))
+# Humble's own bridge is built for Fortress, which has no `gz sim` and does not hear Harmonic.
+REMEDY = (
+    'Install gz-harmonic and ros-humble-ros-gzharmonic from packages.osrfoundation.org, '
+    'and not ros-humble-ros-gz, which is built for Fortress'
+    if os.environ.get('ROS_DISTRO') == 'humble'
+    else 'Install ros-$ROS_DISTRO-ros-gz, and source ROS 2 again'
+)
 
 
 def nodes(given):
     if not shutil.which('gz'):
-        raise FileNotFoundError('there is no `gz` on the PATH. Install Gazebo Harmonic or later')
+        raise FileNotFoundError(f'there is no `gz` on the PATH. {REMEDY}')
     if not has_resource('packages', 'ros_gz_bridge'):
-        raise FileNotFoundError('there is no ros_gz_bridge. Install ros-$ROS_DISTRO-ros-gz-bridge')
+        raise FileNotFoundError(f'there is no ros_gz_bridge. {REMEDY}')
     # Gazebo would look for a missing world online, and the bridge would run on with no topics.
     for name in ('world', 'bridge_file'):
         if not Path(given[name]).is_file():

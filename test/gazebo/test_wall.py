@@ -11,12 +11,14 @@ import pytest
 
 from support import REPOSITORY
 from wm_diag_ros.core.frames import length, yaw_of
+from wm_diag_ros.models.interface import Rollout
 from wm_diag_ros.models.loading import load_model
 from wm_diag_ros.models.motions import moved
+from wm_diag_ros.models.physics import present_body
 from wm_diag_ros.probes import wall
 from wm_diag_ros.probes.contact import label
-from wm_diag_ros.probes.probe import Setup, Subject
-from wm_diag_ros.probes.scenes import ordinary_starts, reference
+from wm_diag_ros.probes.probe import Answer, Setup, Subject
+from wm_diag_ros.probes.scenes import simulated
 from wm_diag_ros.settings.files import load_settings
 from wm_diag_ros.world.obstacles import boxes, swept_distance
 
@@ -61,9 +63,12 @@ def write_world(path, cases):
 def flown(gazebo_python, gazebo_env, tmp_path_factory):
     model = load_model('physics', SETTINGS)
     subject = Subject('physics', model.dt, model.history, SETTINGS.horizon, model.action_space)
-    setup = Setup(subject, SETTINGS, ordinary_starts(subject, SETTINGS))
-    query = wall.ask(setup).query
-    start, expected = query.position[:, -1], reference(setup, query).position
+    setup = Setup(subject, SETTINGS)
+    # The probe first asks for the paths through empty space, and then puts its walls across them.
+    questions = wall.ask(setup)
+    query = next(questions)
+    start, expected = query.position[:, -1], simulated(setup, query).position
+    query = questions.send(Answer(Rollout(position=expected[:, None]), present_body(query)))
     labels = label(setup, start, expected, query.obstacles)
 
     shifts = [np.array([row % 8 * LANE, row // 8 * LANE, HEIGHT]) for row in range(len(query))]
