@@ -4,6 +4,14 @@ import numpy as np
 from harness import WM_DIAG, bag, cost
 
 from wm_diag_ros.models import Rollout
+from wm_diag_ros.models.baselines import ConstantVelocity
+
+
+class Straight(ConstantVelocity):
+    """One of many, which differ only in their names."""
+
+    def __init__(self, number):
+        super().__init__(0.02)
 
 
 class Remembering:
@@ -37,7 +45,7 @@ def measure():
     cases = {
         'one hour': (3600, *straight),
         'ten hours': (36_000, *straight),
-        'an hour of 32 models': (3600, *(f'--model=m{n}=constant-velocity' for n in many)),
+        'an hour of 32 models': (3600, *(f'--model={__file__}:Straight({n})' for n in many)),
         'an hour of a model with a memory': (3600, f'--model={__file__}:Remembering'),
         'a minute of 256 samples x 500 steps': (
             60, f'--model={__file__}:Sampling', '--set=horizon=500'

@@ -5,7 +5,17 @@ from pytest import approx
 from support import flights
 from support.flights import START, oracle, scored, series, stamps, state
 from wm_diag_ros.core.arrays import SECOND
-from wm_diag_ros.core.inputs import POSITION, RESET_COUNT, VELOCITY
+from wm_diag_ros.core.breaks import BreakLog, VehicleTrack
+from wm_diag_ros.core.frames import from_yaw
+from wm_diag_ros.core.inputs import (
+    BODY_RATE,
+    ORIENTATION,
+    POSITION,
+    RESET_COUNT,
+    STATE_WIDTH,
+    VELOCITY,
+    Series,
+)
 from wm_diag_ros.core.table import join
 from wm_diag_ros.engine.curves import MAX_CELLS, Curve
 from wm_diag_ros.engine.engine import MAX_MODELS
@@ -211,3 +221,15 @@ def test_the_p95_of_a_long_flight_stays_bounded_close_and_free_of_batching():
     assert whole.p95(0).tolist() == parts.p95(0).tolist()
     assert whole.p95(1) == approx(np.percentile(errors[1], 95, axis=0), rel=0.02)
     assert whole.mean() == approx(errors.mean(axis=1))
+
+
+@pytest.mark.parametrize(('true_rate', 'unknown'), [(0.3, 5), (-30, 0)])
+def test_a_wild_body_rate_is_believed_only_if_the_attitudes_show_it(true_rate, unknown):
+    time = np.arange(100) / 100
+    values = np.zeros((100, STATE_WIDTH))
+    values[:, ORIENTATION], values[:, BODY_RATE.stop - 1] = from_yaw(true_rate * time), true_rate
+    values[50:55, BODY_RATE.stop - 1] = -30
+    stamp, track = (time * 1e9).astype(np.int64), VehicleTrack('state', BreakLog())
+    track.extend(Series(stamp, stamp, values), 0)
+    assert np.isnan(track.samples(np.arange(100), BODY_RATE)).any(axis=1).sum() == unknown
+    assert np.isfinite(values).all()

@@ -34,7 +34,7 @@ FAST = weak_when(lambda query: np.linalg.norm(query.velocity[:, 0], axis=1) < 2)
 
 def test_regimes_and_the_weak_spot_agree_with_a_plain_calculation():
     result = wm.audit(flight(), FAST)
-    rows, model = result.to_frame().dropna(subset='error_last'), result.models['m']
+    rows, model = result.to_frame().dropna(subset=['error_last']), result.models['m']
     speed = np.linalg.norm(VELOCITY, axis=1)[: len(rows)]
     assert sum(one.n for one in model.regimes['speed']) == len(rows)
     for one in [*model.regimes['speed'], model.weak_spots[0]]:

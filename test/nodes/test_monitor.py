@@ -61,11 +61,11 @@ def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     graph.start('monitor', {'window': 4})
     flying, d2 = Flying(graph), f'monitor: {NASTY} D2'
     flying.changes = {'climb': 0.01}
-    graph.status(d2, 'ok', meanwhile=flying)
+    graph.status(d2, 'warn', meanwhile=flying)
     graph.status(d2, 'stale', 'silent')
     graph.pause(2)
     flying.seek(flying.step)
-    assert float(graph.status(d2, 'ok', meanwhile=flying).values['value']) == approx(0.3)
+    assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
     assert 'breaks.pause' in graph.status('monitor: inputs', meanwhile=flying).values
     stuck = flying.step
     graph.status(
@@ -75,7 +75,7 @@ def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     graph.pause(1.5, flying)
     flying.seek(flying.step - 40)
     graph.pause(2, flying)
-    assert float(graph.status(d2, 'ok', meanwhile=flying).values['value']) == approx(0.3)
+    assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
     assert graph.statuses['monitor: inputs'].values['breaks.clock_jump'] == '1'
 
 

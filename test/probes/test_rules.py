@@ -58,7 +58,7 @@ ACTION_FAULTS = 'action_units', 'action_blind', 'jitter'
     ('arguments', 'level', 'faults', 'words'),
     [
         ({}, 'ok', [], ''),
-        ({'gain': 4}, 'ok', [], ''),
+        ({'gain': 4}, 'error', ['action_units'], 'with them multiplied by 0.25'),
         ({'gain': 0.25}, 'ok', [], ''),
         ({'leak': 1}, 'ok', [], ''),
         ({'noise': 0.03}, 'ok', [], ''),

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_diag_ros.core.arrays import NEVER, SECOND, Flags, Floats, Ints
-from wm_diag_ros.core.frames import length
+from wm_diag_ros.core.frames import angle_between, length
 from wm_diag_ros.core.inputs import (
+    BODY_RATE,
     HAS_TILT,
     ORIENTATION,
     POSITION,
@@ -30,6 +31,8 @@ _UNKNOWN_SPEED = 30.0
 _VELOCITY_HELD = SECOND // 20
 _CHORD = SECOND // 10
 _STAMP_SLACK = 0.03
+_FASTEST_TURN = 20.0
+"""rad/s. A body rate above this is believed only if the attitudes bear it out."""
 """Seconds by which a bare pose may be off its stamp: it is repeated, or stamped on arrival."""
 _SLOWEST_SIMULATION = 50
 """Times slower than real. Samples that arrive still further apart were paused."""
@@ -68,6 +71,15 @@ def is_gap(interval: Ints, period: Ints) -> Flags:
     return (interval > 5 * period) & (interval > SECOND // 10)
 
 
+def _forget_false_rates(chain: Series) -> None:
+    """Gazebo, for one, reports over 100 rad/s for a moment when its quaternion changes sign."""
+    rate = length(chain.values[1:, BODY_RATE])
+    if len(rows := np.flatnonzero(rate > _FASTEST_TURN)):
+        turn = angle_between(chain.values[rows, ORIENTATION], chain.values[rows + 1, ORIENTATION])
+        claimed = rate[rows] * np.diff(chain.stamp)[rows] / SECOND
+        chain.values[1 + rows[turn < np.minimum(claimed, 1) / 4], BODY_RATE] = np.nan
+
+
 class VehicleTrack(Track):
     """`trust_jumps`: a position that jumps is the estimator's error, not a break."""
 
@@ -94,8 +106,10 @@ class VehicleTrack(Track):
             self.append(samples.stamp[:1], samples.values[:1], np.zeros(1, bool))
             samples, after_invalid = samples[1:], after_invalid[1:]
         if self._previous is not None and len(samples):
-            broken = self._find_breaks(join([self._previous, samples]), after_invalid, origin)
-            self.append(samples.stamp, samples.values, broken)
+            chain = join([self._previous, samples])
+            broken = self._find_breaks(chain, after_invalid, origin)
+            _forget_false_rates(chain)
+            self.append(samples.stamp, chain.values[1:], broken)
             self._previous = samples[-1:]
 
     def _find_breaks(self, chain: Series, after_invalid: Flags, origin: int) -> Flags:

@@ -16,6 +16,8 @@ from wm_diag_ros.engine.evidence import LIVE_OCCLUSIONS, Evidence
 from wm_diag_ros.engine.metrics import END, FIRST, OCCLUSION, Metric
 from wm_diag_ros.settings import Settings
 
+_CELLS_AT_ONCE = 2**22
+
 
 class Windows:
     """The rows that became known in the `length` before each of `ends`, in flight time.
@@ -130,6 +132,8 @@ class Windows:
         return np.array(found).T
 
     def _reduce(self, how: np.ufunc, column: Any, step: int) -> Floats:
+        if column.size > _CELLS_AT_ONCE and column.ndim > 1:  # it is copied as float64
+            return np.stack([self._reduce(how, one, step) for one in column.swapaxes(0, 1)], 1)
         order, first, stop = self.rows(step)
         column = column[order]
         result = np.full((len(first), *column.shape[1:]), np.nan)

@@ -55,6 +55,7 @@ SENTENCES = {
     'nothing_scored': 'nothing is scored{because}',
     'no_baseline': 'there is no baseline to judge it by. Give start= and velocity= as well',
     'spoiled': 'its errors are not judged, since an input is wrong',
+    'unjudged': 'it is judged once more of its rollouts have their whole outcome{because}',
     'too_short': 'only {value:.1f} s are scored; judging takes {bound:g} s{because}',
     'coverage': 'only {value:.0%} of the predictions are scored{because}',
     'flight_coverage': (

@@ -71,14 +71,19 @@ def stacked(parts: Sequence[Scores], names: Sequence[str] = (), keep: Keep = as_
         return parts[0]
     scores = Scores.empty()
     for name in names or dict.fromkeys(name for part in parts for name in vars(part)):
-        columns: list[Any] = [vars(part).get(name) for part in parts]
-        try:
-            whole = np.concatenate(columns)
-        except ValueError:
-            whole = _padded(columns, [len(part.time) for part in parts])
+        columns = [vars(part).get(name) for part in parts]
+        vars(scores)[name] = keep(_joined(columns, parts))
         release()
-        vars(scores)[name] = keep(whole)
     return scores
+
+
+def _joined(columns: Sequence[Any], parts: Sequence[Scores]) -> Any:
+    try:
+        whole = np.concatenate(columns)
+    except ValueError:
+        whole = _padded(columns, [len(part.time) for part in parts])
+    release()
+    return whole
 
 
 def _padded(columns: Sequence[Any], lengths: Sequence[int]) -> Any:

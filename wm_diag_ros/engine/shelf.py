@@ -13,7 +13,7 @@ import numpy as np
 from wm_diag_ros.core.table import Table
 from wm_diag_ros.errors import InputError
 
-IN_MEMORY = 2**28
+IN_MEMORY = 200 * 2**20
 """Bytes that are put before any go to disk. An hour of one model stays below it."""
 _FILE = 2**26
 

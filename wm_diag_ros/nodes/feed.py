@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 
@@ -161,11 +162,27 @@ class Feed:
                 '. Is the simulation paused?' if paused else ''
             )
         text = f'{self.topic} has a publisher, but no message has arrived'
+        if self._is_other_release():
+            package = self.type.partition('/')[0]
+            return f"{text}. {package} here is of another release than the publisher's"
         if self.type.startswith('px4_msgs/'):
             text += '. PX4 sends none while it boots, or until its estimator has started'
             if now - self.subscribed_at > _BOOTED_S:
                 text += '. If it is running, px4_msgs may be of another release than the firmware'
         return text
+
+    def _is_other_release(self) -> bool:
+        """By the types' hashes, which Humble and PX4's own agent do not send."""
+
+        def hashes(endpoints: Iterable[Any]) -> set[str]:
+            found = (getattr(one, 'topic_type_hash', None) for one in endpoints)
+            return {str(one) for one in found if one and one.version > 0}
+
+        node = self._node
+        readers = node.get_subscriptions_info_by_topic(self.topic)
+        ours = hashes(one for one in readers if one.node_name == node.get_name())
+        theirs = hashes(node.get_publishers_info_by_topic(self.topic))
+        return bool(ours and theirs) and not ours & theirs
 
     def close(self) -> None:
         if self._subscription is not None:

@@ -29,7 +29,7 @@ def miswired(
     wirings = list(_orders(width, rest)) if setup.subject.action_space == 'custom' else []
     # A vehicle that is a little nimbler than its model is no matter of units.
     if error.mean() > setup.settings.bearable:
-        wirings += [(f'times {x:g}', x * np.eye(width), (1 - x) * rest) for x in _FACTORS]
+        wirings += [(f'multiplied by {x:g}', x * np.eye(width), (1 - x) * rest) for x in _FACTORS]
     if not wirings:
         return []
     parts = [
@@ -46,7 +46,7 @@ def miswired(
     if np.mean(errors[best] < error) < _MOST_STARTS:
         return []
     text = (
-        f'it is {error.mean():.3g} m off with the real commands, and {left:.3g} m with the same '
+        f'it is {error.mean():.3g} m off with the real commands, and {left:.3g} m with them '
         f'{wirings[best][0]}'
     )
     return [Finding.of('action_units', text, left / float(error.mean()))]
@@ -61,4 +61,4 @@ def _orders(width: int, rest: Floats) -> Iterator[tuple[str, Floats, Floats]]:
         yield f'in the order {numbers}', np.eye(width)[:, order], 0 * rest
     for column in columns[:_MOST_MIRRORED]:
         sign = np.where(np.arange(width) == column, -1.0, 1)
-        yield f'with number {column + 1} mirrored', np.diag(sign), (1 - sign) * rest
+        yield f'mirrored in number {column + 1}', np.diag(sign), (1 - sign) * rest

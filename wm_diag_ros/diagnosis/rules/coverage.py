@@ -55,9 +55,8 @@ def too_little(case: Case) -> Iterator[Issue]:
         # Live, more is on its way. A recording has said all that it will.
         level: Level = 'stale' if case.live else 'warn'
         facts['reason'] = reason * (2 * coverage.scored < coverage.received)
-        yield Issue(
-            'too_short', level, result.seconds_scored, seconds_to_judge(case.settings), facts
-        )
+        seconds, needed = result.seconds_scored, seconds_to_judge(case.settings)
+        yield Issue('too_short', level, seconds, needed, facts, 'unjudged' * (seconds >= needed))
     elif coverage.scored < least * (coverage.received - landed):
         yield Issue('coverage', 'warn', coverage.scored / coverage.received, least, facts)
     elif result.seconds_scored < least * case.seconds_flown:
