@@ -1,6 +1,6 @@
 """The other processes of the monitor's benchmark.
 
-live_peers.py flight STATE_HZ MODELS CLOCK_HZ SECONDS
+live_peers.py flight STATE_HZ MODELS CLOCK_HZ SECONDS TARGET_HZ
 live_peers.py empty
 """
 
@@ -33,7 +33,7 @@ def empty(node):
     rclpy.spin(node)
 
 
-def flight(node, state_hz, models, clock_hz, seconds):
+def flight(node, state_hz, models, clock_hz, seconds, target_hz):
     """Stamps are on the wall clock, so that the age of a result can be read off it."""
     first = time.time_ns() + 4 * payloads.SECOND
 
@@ -45,7 +45,8 @@ def flight(node, state_hz, models, clock_hz, seconds):
         message.clock.sec, message.clock.nanosec = divmod(stamp, payloads.SECOND)
         return serialize_message(message)
 
-    seen = stamps(15)[(stamps(15) - first) % (4 * payloads.SECOND) < 3 * payloads.SECOND]
+    seen = stamps(target_hz)
+    seen = seen[(seen - first) % (4 * payloads.SECOND) < 3 * payloads.SECOND]
     rollouts = node.create_publisher(Prediction, 'prediction', 1000)
     streams = [
         (node.create_publisher(Odometry, 'odom', BEST_EFFORT), stamps(state_hz), payloads.odometry),
@@ -59,7 +60,7 @@ def flight(node, state_hz, models, clock_hz, seconds):
             (
                 rollouts,
                 stamps(50),
-                lambda s, n=n: payloads.predictions(s, f'm{n}', with_target=True),
+                lambda s, n=n: payloads.predictions(s, f'm{n}', with_target=bool(target_hz)),
             )
             for n in range(models)
         ),
@@ -67,6 +68,7 @@ def flight(node, state_hz, models, clock_hz, seconds):
     rows = [
         (stamp, publisher, payload)
         for publisher, when, make in streams
+        if len(when)
         for stamp, payload in zip(when.tolist(), make(when), strict=True)
     ]
     for stamp, publisher, payload in sorted(rows, key=lambda row: row[0]):

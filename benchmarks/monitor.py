@@ -24,9 +24,10 @@ def started(*arguments):
             process.terminate()
 
 
-def monitor(name, **parameters):
+def monitor(name, *, target=True, **parameters):
     words = [word for key, value in parameters.items() for word in ('-p', f'{key}:={value}')]
-    words += ['-p', 'target.topic:=target', '-r', f'__node:={name}']
+    words += ['-p', 'target.topic:=target'] * target
+    words += ['-r', f'__node:={name}']
     return started(HERE.parent / 'scripts' / 'monitor', '--ros-args', *words)
 
 
@@ -73,24 +74,29 @@ def shares_of_a_core(processes, wait):
     return ([cpu_seconds(one) for one in processes] - before) / MEASURED_S
 
 
-def flight(state_hz=250, models=1, clock_hz=0, seconds=WARM_UP_S + MEASURED_S + 3):
-    return started(HERE / 'live_peers.py', 'flight', state_hz, models, clock_hz, seconds)
+def flight(state_hz=250, models=1, clock_hz=0, seconds=WARM_UP_S + MEASURED_S + 3, target_hz=15):
+    return started(HERE / 'live_peers.py', 'flight', state_hz, models, clock_hz, seconds, target_hz)
 
 
 def measure():
     keep_to_loopback()
+    chase = {f'with a target: {what}': figure for what, figure in beside_peer(target=True).items()}
+    return beside_peer(target=False) | chase
+
+
+def beside_peer(*, target):
     with (
-        monitor('monitor') as ours,
+        monitor('monitor', target=target) as ours,
         started(HERE / 'live_peers.py', 'empty') as peer,
         listening('monitor/metrics/m0') as (heard, wait),
-        flight(),
+        flight(target_hz=15 * target),
     ):
         monitor_share, peer_share = shares_of_a_core([ours, peer], wait)
         memory = megabytes(ours)
     rows = heard['monitor/metrics/m0'][-40:]
     last = rows[-1][1]
     assert last.scored >= 495, f'the monitor scored {last.scored} of 500'
-    assert last.d3 == last.d3, 'the monitor has no D3'
+    assert last.d3 == last.d3 or not target, 'the monitor has no D3'
     # A sample just after one result's newest state is first covered by the next result.
     newest = [m.header.stamp.sec + m.header.stamp.nanosec / 1e9 for _, m in rows]
     delays = np.array([arrival for arrival, _ in rows[1:]]) - newest[:-1]

@@ -16,6 +16,7 @@ BENCHMARKS = (
     'models',
     'monitor',
     'monitor_under_load',
+    'model_node',
     'dashboard',
     'fleet',
     'bootstrap',

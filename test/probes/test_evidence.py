@@ -78,9 +78,9 @@ def test_commands_of_the_wrong_size_are_named_from_a_recording():
             return super().rollout(query)
 
     result = wm.probe(Doubling(from_keys({'model.dt': 0.025})), FLIGHT, {'probe.only': 'action'})
-    assert (result.level, result.to_dict()['findings'][0]['evidence'][-9:]) == (
+    assert (result.level, result.to_dict()['findings'][0]['evidence'][-17:]) == (
         'error',
-        'times 0.5',
+        'multiplied by 0.5',
     )
 
 

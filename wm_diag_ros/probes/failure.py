@@ -76,7 +76,7 @@ def judge_failures(
     used = labels.doomed | labels.safe
     return Outcome(
         level_by(max(figures['optimism'], figures['false_alarms']), _WARN, _ERROR),
-        f'does not predict {missed.sum()} of {len(missed)} failures; '
+        f'foresees {len(missed) - missed.sum()} of {len(missed)} failures; '
         f'{alarms.sum()} false alarms in {len(alarms)} controls; AUROC {figures["auroc"]:.2f}',
         figures,
         findings,
