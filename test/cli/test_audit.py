@@ -67,7 +67,7 @@ def test_a_missing_recording_is_an_error_with_its_name(tmp_path):
 def test_a_limit_adds_to_the_rules_and_only_rules_off_takes_one_away(bags):
     limits = {f'limits.{name}.warn': 1 for name in ('d1a', 'd2', 'd4')}
     assert audit(bags['drifting'], settings=limits)['level'] == 'warn'
-    off = 'd1a,d2,d4,position,bias,sudden'
+    off = 'd1a,d2,d4,position,bias,offset,sudden'
     report = audit(bags['drifting'], settings={'rules.off': off})
     assert (report['level'], report['models']['m']['d2']['level']) == ('ok', None)
     assert 'switched off: d1a, d2' in ' '.join(report['models']['m']['notes'])

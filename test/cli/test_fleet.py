@@ -33,7 +33,8 @@ class Noisy:
 class Dies(Noisy):
     def rollout(self, query):
         assert os.environ['OMP_NUM_THREADS'] == '1'
-        if query.position[0, -1, 0] > 1.5:  # where the second flight starts
+        self.start = getattr(self, 'start', query.position[0, -1, 0])
+        if self.start > 1.5:  # where the second flight starts
             os.kill(os.getpid(), signal.SIGKILL)
         return super().rollout(query)
 

@@ -118,7 +118,7 @@ def test_a_memory_is_shown_every_start_in_order_and_reset_at_a_break():
     ('body', 'words'),
     [
         ('return 1 / 0', 'raised ZeroDivisionError: division by zero'),
-        ('return Rollout(query.position[:, 0])', 'position of shape (50, 3), where (50, 30, 3)'),
+        ('return Rollout(query.position[:, 0])', 'position of shape (34, 3), where (34, 30, 3)'),
         (
             'return Rollout(np.zeros((len(query), 30, 3)), np.zeros((2, 30, 3)))',
             'velocity of shape',

@@ -165,7 +165,7 @@ def test_commands_are_read_in_the_old_layout_and_the_new(name):
 def test_setpoints_count_as_obeyed_only_in_offboard_mode():
     for name, obeyed in (('offboard_hover', 1), ('mission1', 0)):
         series = series_of(shared_data(f'ulog/{name}.ulg'), action_space='position')
-        assert series['mode'].values.max() == obeyed
+        assert series['mode'].values[:, 0].max() == obeyed
 
 
 def test_info_counts_every_topic():

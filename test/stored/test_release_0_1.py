@@ -65,7 +65,9 @@ def assert_unchanged(before, after, share=0):
     for kind, (value, count) in EVIDENCE[before.name].items():
         found = result['evidence'][kind]
         assert (found['before'], found['after']) == approx((value, value), share, 2e-6), kind
-        assert (found['n_before'], found['n_after']) == approx((count, count), share)
+        assert found['n_before'] == count
+        # A fresh probe counts only the cases that the recording can decide.
+        assert found['n_after'] == approx(count, 0.5 if share and 'probe' in kind else share)
         assert found['change'] == 'same'
 
 

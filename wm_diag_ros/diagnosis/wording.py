@@ -162,8 +162,9 @@ _REASONS = {
 
 def all_codes() -> list[str]:
     """The codes that `rules.off` can name. Those that say "not judged" must not turn into `ok`."""
-    shared, unjudged = ('limit', 'metric', 'curve', 'outliers'), ('spoiled', 'nothing_scored')
-    named = [code for code in SENTENCES if code not in (*shared, *unjudged, 'too_short')]
+    shared = 'limit', 'metric', 'curve', 'outliers'
+    unjudged = 'spoiled', 'nothing_scored', 'too_short', 'unjudged'
+    named = [code for code in SENTENCES if code not in (*shared, *unjudged)]
     named = [*(code for code in named if code != 'invalid_position'), 'rate']
     named += [f'{name}_outliers' for name in QUANTITIES]
     return [*METRICS, *QUANTITIES, *(f'limits.{name}' for name in METRICS), *named]
