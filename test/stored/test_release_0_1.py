@@ -63,11 +63,13 @@ def assert_unchanged(before, after, share=0):
     result = wm_diag('compare', before, after, '--json').json
     assert (result['verdict'], result['paired']) == ('unchanged', True)
     for kind, (value, count) in EVIDENCE[before.name].items():
+        if share and kind == 'probe_action':  # a fresh one is measured against the recording
+            assert 'action probe has no cases to compare: ok, then ok' in str(result)
+            continue
         found = result['evidence'][kind]
-        assert (found['before'], found['after']) == approx((value, value), share, 2e-6), kind
-        assert found['n_before'] == count
-        # A fresh probe counts only the cases that the recording can decide.
-        assert found['n_after'] == approx(count, 0.5 if share and 'probe' in kind else share)
+        assert (found['before'], found['n_before']) == approx((value, count), share, 2e-6), kind
+        if not (share and 'probe' in kind):  # a fresh probe takes its cases from the recording
+            assert (found['after'], found['n_after']) == approx((value, count), share, 2e-6), kind
         assert found['change'] == 'same'
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from wm_diag_ros.core.table import Table
 from wm_diag_ros.errors import InputError
 
-IN_MEMORY = 200 * 2**20
-"""Bytes that are put before any go to disk. An hour of one model stays below it."""
+IN_MEMORY = 160 * 2**20
+"""Once so many bytes are held, all that follows goes to disk. An hour of one model stays below it."""
 _FILE = 2**26
 
 T = TypeVar('T')
@@ -26,7 +26,7 @@ class Shelf:
     """A file has no name, and goes with the last array that lies in it."""
 
     def __init__(self) -> None:
-        self._put = self._end = self._size = 0
+        self._held = self._end = self._size = 0
 
     def put(self, given: T) -> T:
         """An equal array or table, which may be mapped from disk."""
@@ -34,8 +34,9 @@ class Shelf:
             vars(given).update({name: self.put(one) for name, one in vars(given).items()})
         if not isinstance(given, np.ndarray) or given.dtype == object or not given.size:
             return given
-        self._put += given.nbytes
-        if self._put <= IN_MEMORY:
+        if not self._size and self._held + given.nbytes <= IN_MEMORY:
+            self._held += given.nbytes
+            weakref.finalize(given, self._let_go, given.nbytes)
             return given
         try:
             stored: T = self._store(np.ascontiguousarray(given))
@@ -45,6 +46,9 @@ class Shelf:
                 'Set TMPDIR to a folder with room.'
             ) from error
         return stored
+
+    def _let_go(self, size: int) -> None:
+        self._held -= size
 
     def _store(self, array: Any) -> Any:
         if self._end + array.nbytes > self._size:

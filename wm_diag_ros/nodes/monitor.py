@@ -33,7 +33,7 @@ _BETWEEN_FIGURES_S = 10.0
 class Monitor:
     """Judges the live flight, and publishes numbers, details and statuses."""
 
-    period = 0.3
+    period = 0.5
     """Scoring costs by the call and hardly by the size of its batch, so this sets the CPU."""
     between_spins = 0.5
 
