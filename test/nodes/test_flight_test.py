@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -176,7 +177,7 @@ def test_a_named_fault_comes_once_and_stays_and_a_planner_shortens_its_horizon(g
     assert {one.fault for x in details for model in x.models for one in model.findings} <= {'drift'}
     assert (metrics[-1].trust, details[-1].alarms[-1].who) == (approx(0.4), 'm')
     planner.terminate()
-    assert 'planning 20 steps ahead' in planner.stderr.read().splitlines()[-1]
+    assert re.findall(r'planning (\d+) steps', planner.stderr.read())[-1] == '20'
 
 
 @pytest.mark.skipif(not importlib.util.find_spec('rosbag2_interfaces'), reason='needs rosbag2')

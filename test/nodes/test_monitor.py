@@ -96,8 +96,9 @@ def test_publishers_that_die_and_return_and_a_burst_past_the_limit(graph):
         flying.predictions.publish(payload)
     os.kill(monitor.pid, signal.SIGCONT)
     lost = f'lost.{graph.namespace}/prediction'
-    graph.wait(lambda: lost in graph.statuses['monitor: inputs'].values, meanwhile=flying)
-    assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) <= 3000
+    if 'cyclone' not in os.environ.get('RMW_IMPLEMENTATION', ''):  # it gives no sequence numbers
+        graph.wait(lambda: lost in graph.statuses['monitor: inputs'].values, meanwhile=flying)
+        assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) <= 3000
     assert (
         float(graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying).values['value']) < 1e-6
     )

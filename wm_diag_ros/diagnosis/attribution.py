@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.core.frames import dot
+from wm_diag_ros.core.arrays import Floats, Ints
+from wm_diag_ros.core.frames import dot, length
 from wm_diag_ros.core.statistics import BLOCK, MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, own_residual, step_noise, undone
@@ -58,23 +58,15 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     block = np.asarray(blocks) * min(_MOST_BLOCKS, blocks[-1] + 1) // (blocks[-1] + 1)
     terms = fit(rollouts, residual, block, names)
     at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
-    if 'scale' in names and abs(1 + terms['scale'].value[0]) > _HARDLY:
+    if _stands_still(terms):
+        cannot_tell.append('Its predictions hardly move, while the vehicle does.')
+    kept, where = _that_hold(rollouts, block, terms, undoing)
+    # Any learned model slows a little of itself. Drag is named only in place of a wrong scale.
+    if 'scale' in kept:
         dragged = fit(rollouts, residual, block, [x.replace('scale', 'drag') for x in names])
         at_most['drag'] = dragged['drag'].size + _ERRORS * dragged['drag'].error
         if _fits_better(rollouts, dragged, terms):
-            terms, names = dragged, list(dragged)
-    sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
-    if 'scale' in sure and abs(1 + sure['scale'].value[0]) <= _HARDLY:
-        cannot_tell.append('Its predictions hardly move, while the vehicle does.')
-        del sure['scale']
-    # Two faults can cancel at the horizon, and then show only on the way there.
-    kept = undoing.those_that_help(sure)
-    where = undoing if kept or len(sure) < 2 else _Undoing(rollouts, variance, steps // 2)
-    if kept := kept or where.those_that_help(sure):
-        # What constant velocity gets wrong on this flight, any model may get wrong a little.
-        own = fit(rollouts, own_residual(rollouts, residual), block, names)
-        kept = {k: one for k, one in kept.items() if own[k].value @ one.value > _OWN * one.size**2}
-        kept = where.those_that_help(kept)
+            kept, where = _that_hold(rollouts, block, dragged, undoing)
     # A wrong frame swamps all else. But on a circle, a time offset passes for a turn.
     frame = wrong_frame(rollouts) if frames and undoing.last > _METRES**2 else None
     if frame and (1 - frame.share) * undoing.last < _CLEARLY * undoing.left(kept)[1]:
@@ -97,6 +89,31 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     return Attribution(findings, cannot_tell, {**at_most, 'jitter': size})
 
 
+def _stands_still(terms: Mapping[str, Term]) -> bool:
+    scale = terms.get('scale')
+    return bool(scale and scale.size > _ERRORS * scale.error and abs(1 + scale.value[0]) <= _HARDLY)
+
+
+def _that_hold(
+    rollouts: Residuals, block: Ints, terms: Mapping[str, Term], undoing: _Undoing
+) -> tuple[dict[str, Term], _Undoing]:
+    """The terms that are sure, that help and that are the model's own; and where they show."""
+    sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
+    if _stands_still(terms):
+        del sure['scale']
+    # Two faults can cancel at the horizon, and then show only on the way there.
+    kept, where = undoing.those_that_help(sure), undoing
+    if not kept and len(sure) > 1:
+        where = _Undoing(rollouts, undoing.variance, rollouts.lead.shape[1] // 2)
+    if kept := kept or where.those_that_help(sure):
+        # What constant velocity gets wrong on this flight, any model may get wrong a little.
+        residual = own_residual(rollouts, rollouts.predicted - rollouts.truth)
+        own = fit(rollouts, residual, block, list(terms))
+        kept = {k: one for k, one in kept.items() if own[k].value @ one.value > _OWN * one.size**2}
+        kept = where.those_that_help(kept)
+    return kept, where
+
+
 def _fits_better(rollouts: Residuals, one: Mapping[str, Term], other: Mapping[str, Term]) -> bool:
     """Clearly, over the whole rollout. At the horizon alone, drag and a scale are the same."""
     steps = rollouts.lead.shape[1]
@@ -104,7 +121,7 @@ def _fits_better(rollouts: Residuals, one: Mapping[str, Term], other: Mapping[st
         _Undoing(rollouts, 0, step).left(one)[1] / _Undoing(rollouts, 0, step).left(other)[1]
         for step in (max(steps // 4, 2), steps // 2, steps)
     ]
-    return bool(np.mean(ratios) < 0.95 and max(ratios) < 1.05)
+    return bool(np.mean(ratios) < _CLEARLY and max(ratios) < 1.05)
 
 
 def _as_wind(finding: Finding, rollouts: Residuals) -> Finding | None:
@@ -112,14 +129,17 @@ def _as_wind(finding: Finding, rollouts: Residuals) -> Finding | None:
     if finding.fault != 'acceleration_bias' or not finding.axis or abs(finding.axis[2]) > 0.3:
         return None
     axis, size = np.array(finding.axis), finding.size or 0.0
-    # The part of the lean along the bias that neither acceleration nor speed explains.
+    # The part of the lean that neither acceleration nor speed explains must lie along the bias.
     speeding = 2 * (rollouts.truth - rollouts.baseline)[:, -1] / rollouts.lead[:, -1:] ** 2
-    lean = (9.81 * rollouts.up / rollouts.up[:, 2:] - speeding) @ axis
-    speed = rollouts.start_velocity @ axis
-    if np.isnan(lean).any() or (speed.std() < _MOVING and abs(speed.mean()) > _MOVING):
+    lean = (9.81 * rollouts.up / rollouts.up[:, 2:] - speeding)[:, :2]
+    velocity = rollouts.start_velocity[:, :2]
+    usual, varying = velocity.mean(axis=0), velocity - velocity.mean(axis=0)
+    steady = lean.mean(axis=0)
+    if (spread := dot(varying, varying).mean()) >= _MOVING**2:
+        steady -= usual * dot(lean, varying).mean() / spread
+    elif length(usual) > _MOVING:
         return None
-    steady = np.polyfit(speed, lean, 1)[1] if speed.std() >= _MOVING else lean.mean()
-    if not 0.7 * size < steady:
+    if not steady @ axis[:2] > max(0.7 * size, 0.95 * length(steady)):
         return None
     text = f'the vehicle leans into a wind from the {_direction(axis)}, so {finding.evidence}'
     return replace(
@@ -132,7 +152,7 @@ class _Undoing:
 
     def __init__(self, rollouts: Residuals, variance: float, step: int) -> None:
         self._rollouts = rollouts
-        self._step = step
+        self._step, self.variance = step, variance
         self.jitter = 3 * variance * step
         self.first, self.last = self.left({})
 

@@ -47,7 +47,7 @@ def attribute_from_onset(rollouts: Residuals | None) -> Attribution:
 
 def _was_absent(finding: Finding, earlier: Attribution) -> bool:
     """Not being found is not enough: the flight before must have been able to show it."""
-    if finding.size is None:
+    if finding.size is None or (finding.fault == 'drag' and 'drag' not in earlier.at_most):
         return 'scale' in earlier.at_most
     size = abs(finding.size - (finding.fault == 'scale'))
     return (

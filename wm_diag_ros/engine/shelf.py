@@ -14,7 +14,7 @@ from wm_diag_ros.core.table import Table
 from wm_diag_ros.errors import InputError
 
 IN_MEMORY = 160 * 2**20
-"""Once so many bytes are held, all that follows goes to disk. An hour of one model stays below it."""
+"""Once so many bytes are held, all that follows goes to disk. An hour of one model is less."""
 _FILE = 2**26
 
 T = TypeVar('T')
