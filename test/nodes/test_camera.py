@@ -46,9 +46,9 @@ def test_a_tilted_camera_gives_the_d3_of_the_world_frame(graph, scene):
         graph.wait(lambda: occlusions[1:])
         assert occlusions[-1].error == approx(0.5, abs=1e-3)
         graph.status('monitor: inputs', 'ok')
-        # Only a state from tf needs more than the static transforms.
+        # With odometry, only the one with a target needs tf, if the static frames came late.
         subscribers = [graph.node.count_subscribers(topic) for topic in ('tf', 'tf_static')]
-        assert subscribers == ([0, 1] if scene == 'odom' else [2, 2])
+        assert subscribers in ([[0, 1], [1, 1]] if scene == 'odom' else [[2, 2]])
 
 
 def test_a_frame_without_a_transform_is_named_and_a_silent_landed_topic_is_not(graph):
