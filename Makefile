@@ -5,9 +5,10 @@
 export WM_DIAG_TEST_STRICT = 1
 
 # Setting up and linting leave a core idle, so Kilted runs meanwhile, unless a ROS 2 is sourced.
+# Many tests wait on DDS, so three workers keep two cores busy.
 test:
 	$(MAKE) --no-print-directory --jobs 2 lint $(if $(ROS_DISTRO),,test-kilted)
-	tools/run pytest --numprocesses 2 --dist loadfile
+	tools/run pytest --numprocesses 3
 
 # These tests mostly wait.
 test-kilted:
