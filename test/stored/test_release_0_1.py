@@ -1,10 +1,12 @@
 """What release 0.1 wrote still opens, whole, and gives the numbers that it gave then."""
 
+import csv
 import gzip
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from pytest import approx
@@ -13,9 +15,11 @@ from support.cli import audit, wm_diag
 from support.data import PX4_FLIGHT
 from wm_diag_ros.messages.decoder import Decoder
 from wm_diag_ros.recordings.formats import open_recording
+from wm_diag_ros.studies.compare.folders import read_side
 
 CHASE = {'target.topic': '/sim/target', 'horizon': 6}
 BAGS = ['chase.mcap', 'chase_humble']
+DIAGNOSTICS = 'd1a', 'd1b', 'd2', 'd3', 'd4'
 COUNTS = {
     '/monitor/details': 2,
     '/monitor/metrics/physics': 6,
@@ -59,32 +63,82 @@ def stored(tmp_path_factory):
     return folder
 
 
-def assert_unchanged(before, after, share=0):
+def assert_unchanged(before, after, share=0, kinds=None):
     result = wm_diag('compare', before, after, '--json').json
     assert (result['verdict'], result['paired']) == ('unchanged', True)
-    for kind, (value, count) in EVIDENCE[before.name].items():
-        if share and kind == 'probe_action':  # a fresh one is measured against the recording
-            assert 'action probe has no cases to compare: ok, then ok' in str(result)
-            continue
-        found = result['evidence'][kind]
-        assert (found['before'], found['n_before']) == approx((value, count), share, 2e-6), kind
-        if not (share and 'probe' in kind):  # a fresh probe takes its cases from the recording
-            assert (found['after'], found['n_after']) == approx((value, count), share, 2e-6), kind
+    for kind in kinds or EVIDENCE[before.name]:
+        found, expected = result['evidence'][kind], EVIDENCE[before.name][kind]
+        assert (found['before'], found['n_before']) == approx(expected, share, 2e-6), kind
+        assert (found['after'], found['n_after']) == approx(expected, share, 2e-6), kind
         assert found['change'] == 'same'
+    return result
+
+
+def stored_json(folder, name):
+    return json.loads((folder / name).read_text())
 
 
 @pytest.mark.parametrize('name', EVIDENCE)
 def test_a_result_folder_gives_all_its_evidence(stored, name):
-    assert_unchanged(stored / name, stored / name)
+    assert assert_unchanged(stored / name, stored / name)['evidence'].keys() >= set(EVIDENCE[name])
 
 
-def test_a_result_folder_pairs_with_a_fresh_audit_and_fresh_probes(stored, tmp_path):
+@pytest.mark.parametrize('name', EVIDENCE)
+def test_every_stored_row_and_figure_of_an_audit_is_read(stored, name):
+    with (stored / name / 'predictions.csv').open(newline='') as stream:
+        rows = list(csv.DictReader(stream))
+    then = stored_json(stored / name, 'report.json')['models']['physics']
+    ((run,),) = read_side(stored / name).audit.models.values()
+    assert run.stamp.tolist() == [int(row['stamp_ns']) for row in rows]
+    for key, heading in (('d1a', 'error_first'), ('d1b', 'joint_first'), ('d2', 'error_last')):
+        cells = [row for row in rows if row[heading] and (key != 'd2' or row['last_step'] == '6')]
+        values = run.columns[key].values.tolist() if key in run.columns else []
+        assert values == approx([float(row[heading]) for row in cells], abs=1e-12), key
+
+    evidence = wm_diag('compare', stored / name, stored / name, '--json').json['evidence']
+    now = {
+        k: one
+        for key, kind in evidence.items()
+        for k, one in (kind['parts'] or {key: kind}).items()
+    }
+    figures = {key: (then[key]['value'], then[key]['n']) for key in DIAGNOSTICS if then[key]}
+    for key in ('velocity', 'attitude'):
+        figures[key] = then['curves'][key]['mean'][-1], then['curves'][key]['n'][-1]
+    for key, figure in figures.items():
+        assert (now[key]['before'], now[key]['n_before']) == approx(figure, abs=1e-6), key
+
+
+def test_every_stored_case_of_every_probe_is_read(stored):
+    then = stored_json(stored / 'px4_result', 'probes.json')['probes']
+    now = read_side(stored / 'px4_result').probes.probes
+    assert (len(now), now.keys()) == (6, then.keys())
+    for name, one in then.items():
+        read = now[name].level, now[name].summary, now[name].cases.tolist()
+        assert read == (one['level'], one['summary'], *one['cases'].values())
+
+
+def test_a_result_folder_pairs_with_a_fresh_audit_and_says_how_the_probes_differ(stored, tmp_path):
+    before = stored / 'px4_result'
     options = '--model', 'physics', '--config', stored / 'settings.yaml', '--out', tmp_path
     assert wm_diag('audit', PX4_FLIGHT, *options).code == 0
     assert wm_diag('probe', PX4_FLIGHT, *options).code == 1  # it is made to fly through the ground
-    assert_unchanged(
-        stored / 'px4_result', tmp_path, share=0.02
-    )  # its starts are not the same samples
+    audited = [kind for kind in EVIDENCE[before.name] if not kind.startswith('probe')]
+    # Its starts are not the same samples.
+    result = assert_unchanged(before, tmp_path, 0.02, audited)
+
+    # A fresh probe takes its cases from the recording, and release 0.1 made them up.
+    notes = result['models']['physics']['notes']
+    (unlike,) = (note for note in notes if 'only their levels are compared' in note)
+    assert 'by an earlier release' in unlike
+    assert 'The action probe did not measure the same thing' in ' '.join(notes)
+    sides = [stored_json(folder, 'probes.json')['probes'] for folder in (before, tmp_path)]
+    for name in sides[0].keys() - {'action'}:
+        found = result['evidence'][f'probe_{name}']
+        for when, side in zip(('before', 'after'), sides, strict=True):
+            (cases,) = side[name]['cases'].values()
+            assert (found[when], found[f'n_{when}']) == approx((np.mean(cases), len(cases)))
+        assert (found['change'], found['paired'], found['ci95']) == ('same', False, None)
+        assert name.replace('_', ' ') in unlike
 
 
 @pytest.mark.parametrize('bag', BAGS)
@@ -134,11 +188,11 @@ def test_every_message_of_a_bag_is_counted(stored, bag):
 
 @pytest.mark.parametrize('bag', BAGS)
 def test_every_recorded_prediction_is_scored_as_it_was(stored, bag):
-    then = json.loads((stored / 'chase_result' / 'report.json').read_text())['models']['physics']
+    then = stored_json(stored / 'chase_result', 'report.json')['models']['physics']
     now = audit(stored / bag, settings=CHASE)['models']['physics']
     assert (now['coverage']['received'], now['coverage']['scored']) == (122, 122)
     assert (now['conditioning'], now['findings'][0]['fault']) == ('planned', 'drift')
-    for name in ('d1a', 'd1b', 'd2', 'd3', 'd4'):
+    for name in DIAGNOSTICS:
         for key in ('value', 'baseline', 'n'):
             assert now[name][key] == approx(then[name][key], rel=1e-6), (name, key)
 

@@ -226,6 +226,38 @@ def test_probes_alone(tmp_path):
     assert '0.6 s against 0.4 s' in compare('sound', 'short').err
 
 
+@pytest.mark.parametrize(
+    ('level', 'change', 'verdict'),
+    [
+        ('ok', 'same', 'unchanged'),
+        ('warn', 'unknown', 'unchanged'),
+        ('error', 'worse', 'regressed'),
+    ],
+)
+@pytest.mark.parametrize('other', [{'recording': 'other.mcap'}, {'simulator': 'rotorpy'}])
+def test_probes_with_other_cases_count_only_by_their_levels(
+    tmp_path, other, level, change, verdict
+):
+    def write(side, error, level, **about):
+        def probe(error, level):
+            cases = {'ratio_error': [error, 1.01 * error] * 8}
+            return {'level': level, 'summary': '', 'judged_by': 'simulator', 'cases': cases}
+
+        report = {'format': 1, 'model': 'm', 'dt': 0.02, 'horizon': 30, 'action_space': 'velocity'}
+        report |= {'settings': {}, 'recording': f'{side}/one.mcap', 'simulator': 'builtin', **about}
+        report['probes'] = {'velocity': probe(error, level), 'cold_start': probe(0, 'ok')}
+        (tmp_path / side).mkdir()
+        (tmp_path / side / 'probes.json').write_text(json.dumps(report))
+        return tmp_path / side
+
+    before = write('a', 0.01, 'ok')
+    alike = wm_diag('compare', before, write('b', 0.04, level), '--json').json
+    assert (alike['verdict'], alike['paired']) == ('regressed', True)
+    result = wm_diag('compare', before, write('c', 0.04, level, **other), '--json').json
+    assert (result['evidence']['probe_velocity']['change'], result['verdict']) == (change, verdict)
+    assert 'only their levels are compared: velocity, cold start' in str(result)
+
+
 def test_a_real_flight_with_its_probes(tmp_path):
     flight, sound, spoiled = PX4_FLIGHT, tmp_path / 'a', tmp_path / 'b'
     for out, drift in ((sound, 0), (spoiled, 0.01)):

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.studies.compare.estimates import Sample, difference
-from wm_diag_ros.studies.compare.result import ModelComparison
+from wm_diag_ros.studies.compare.result import Change, ModelComparison
 
 _UNITS = {'wrong': 'share wrong', 'change': 'm', 'error': 'm'}
 
@@ -21,6 +24,8 @@ class Probe(NamedTuple):
     cases: Floats
     answered: bool
     """With numbers, and not with NaN."""
+    asked: str
+    """Where its questions and its right answers came from, in words."""
 
 
 class Probes(NamedTuple):
@@ -32,6 +37,7 @@ class Probes(NamedTuple):
 
 
 def read_probes(report: Mapping[str, Any]) -> Probes:
+    """From probes.json."""
     probes = {}
     for name, one in report['probes'].items():
         if one:
@@ -39,14 +45,26 @@ def read_probes(report: Mapping[str, Any]) -> Probes:
             cases = np.array(values, float)
             answered = bool(what) and bool(np.isfinite(cases).all())
             unit = _UNITS.get(what, what.replace('_', ' '))
-            probes[name] = Probe(one['level'], one['summary'], unit, cases, answered)
+            asked = _asked(report, one.get('judged_by'))
+            probes[name] = Probe(one['level'], one['summary'], unit, cases, answered, asked)
     lead = report['dt'] * report['horizon']
     return Probes(report['model'], lead, report['action_space'], dict(report['settings']), probes)
 
 
+def _asked(report: Mapping[str, Any], judge: str | None) -> str:
+    starts = f'on {Path(report["recording"]).name}' if report.get('recording') else 'with no flight'
+    if judge is None:
+        return f'{starts}, by an earlier release'
+    simulator = f' {report["simulator"]}' if judge == 'simulator' else ''
+    return f'{starts}, judged by {SOURCES.get(judge, judge)}{simulator}'
+
+
 def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> None:
+    """Adds their evidence. Probes that were asked other questions count only by their levels."""
+    unlike: dict[tuple[str, str], list[str]] = {}
     for name in {**before.probes, **after.probes}:
-        old, new, label = before.probes.get(name), after.probes.get(name), f'{name} probe'
+        old, new, title = before.probes.get(name), after.probes.get(name), name.replace('_', ' ')
+        label = f'{title} probe'
         if new and new.level != 'ok':
             result.remaining[f'the {label}'] = f'probe_{name}'
         if not new:
@@ -60,15 +78,28 @@ def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> No
             found = difference(
                 label, new.unit, [Sample(old.cases)], [Sample(new.cases)], paired=paired
             )
+            if old.asked != new.asked:
+                change: Change = 'same' if old.level == new.level else 'unknown'
+                found = replace(found, ci95=None, p=None, paired=False, change=change)
+                unlike.setdefault((old.asked, new.asked), []).append(title)
             result.evidence[f'probe_{name}'] = found
             if old.level != new.level:
                 result.notes.append(f'The {label} went from {old.level} to {new.level}.')
             # One wrong axis in four is no significant mean, but it is beyond doubt.
             if {old.level, new.level} == {'ok', 'error'}:
                 found.change = 'better' if new.level == 'ok' else 'worse'
+            elif found.p is None and new.level == 'error' != old.level:
+                found.change = 'worse'
         elif new.level == 'error' != old.level:
             result.losses.append(f'it now fails the {label}: {new.summary}')
         else:
             result.notes.append(
-                f'The {label} has no cases to compare: {old.level}, then {new.level}.'
+                f'The {label} did not measure the same thing on both sides, so it has no figure '
+                f'here. Its level was {old.level}, and is {new.level}.'
             )
+    result.notes += [
+        f'These probes had other cases, so only their levels are compared: {", ".join(names)}. '
+        f'Before, they ran {was}. After, they ran {now}.'
+        for (was, now), names in unlike.items()
+    ]
+    result.notes += ['Probe both models alike to compare the figures too.'] * bool(unlike)
