@@ -186,3 +186,8 @@ def test_only_a_clear_shortfall_raises_the_level(lost, levels):
     ours = np.concatenate([np.arange(20) >= count for count in lost])
     found = _shortfalls('reach', ours, np.ones(40, bool), np.arange(40) >= 20)
     assert [one.level for one in found] == levels
+
+
+def test_a_shortfall_of_exactly_ten_points_counts():
+    (found,) = _shortfalls('reach', np.arange(200) >= 10, np.ones(200, bool), np.arange(200) >= 100)
+    assert found.text.startswith('reach: 90% of the episodes succeed, against 100%')

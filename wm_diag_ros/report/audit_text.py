@@ -8,7 +8,7 @@ from rich.text import Text
 from wm_diag_ros.diagnosis.result import ModelResult, Problem, Report
 from wm_diag_ros.diagnosis.wording import all_codes
 from wm_diag_ros.report import view
-from wm_diag_ros.report.terminal import Row, finding_rows, labelled, level_text, table
+from wm_diag_ros.report.terminal import Columns, Row, finding_rows, labelled, level_text
 from wm_diag_ros.report.view import figure
 
 
@@ -42,14 +42,14 @@ def show_report(out: Console, report: Report) -> None:
 
 
 def _problem_row(problem: Problem) -> Row:
-    """With the code that `rules.off` takes."""
-    code = f' [{problem.code}]' * (problem.code in all_codes())
+    """With the codes that `rules.off` takes."""
+    code = f' [{problem.code}]' * (problem.code.partition(',')[0] in all_codes())
     return level_text(problem.level), problem.text + code
 
 
 def _show_table(out: Console, rows: list[list[str]]) -> None:
     if rows:
-        shown = table(rows[0][:2], rows[0][2:])
+        shown = Columns(rows[0][:2], rows[0][2:])
         for row in rows[1:]:
             shown.add_row(*row)
         out.print(shown)
@@ -60,30 +60,33 @@ def _show_model(out: Console, name: str, result: ModelResult, report: Report, wh
     out.print(Text.assemble(level_text(result.level), ' ', (name, 'bold'), whose), soft_wrap=True)
     for sentence in view.verdict(result):
         out.print(sentence)
-    rows: list[Row] = [_problem_row(problem) for problem in result.problems]
+    rows: list[Row] = [*map(_problem_row, view.grouped(result.problems, report.recordings))]
     if rows := [*rows, *finding_rows(result.findings), *view.places(result)]:
         out.print()
         out.print(labelled(rows))
+    lacking: dict[str, list[str]] = {}
     if result.metrics:
+        readings = view.readings(result, has_target=bool(report.settings.get('target.topic')))
         out.print()
         _show_table(out, view.curve_table(result))
         out.print()
-        _show_metrics(
-            out, view.readings(result, has_target=bool(report.settings.get('target.topic')))
-        )
+        _show_metrics(out, readings)
+        for reading in (one for one in readings if not one.found):
+            lacking.setdefault(reading.why_absent, []).append(reading.metric.title)
     notes = {one.note for one in result.metrics.values() if one.level in (None, 'ok')} - {''}
-    rows = [*view.model_facts(result), *view.claims(result)]
+    rows = [(', '.join(titles), f'not measured: {why}') for why, titles in lacking.items()]
+    rows += [*view.model_facts(report, result), *view.claims(result)]
     out.print()
     out.print(labelled([*rows, *(('note', note) for note in (*result.notes, *sorted(notes)))]))
 
 
 def _show_metrics(out: Console, readings: list[view.Reading]) -> None:
-    numbers = table(['', '', ''], ['value', '95% interval', 'baseline', 'n'], ['level'])
-    for metric, meaning, one, why in readings:
+    numbers = Columns(['', '', ''], ['value', '95% interval', 'baseline', 'n'], ['level'])
+    for metric, meaning, one, _ in readings:
         if one:
             spread = '-'.join(map(figure, one.ci95)) if one.ci95 else '-'
             cells = figure(one.value), spread, figure(one.baseline), f'{one.n:,}'
             numbers.add_row(metric.title, meaning, metric.unit, *cells, level_text(one.level))
         else:
-            numbers.add_row(metric.title, meaning, '', '-', why, style='dim')
+            numbers.add_row(metric.title, meaning, '', '-', style='dim')
     out.print(numbers)

@@ -37,7 +37,7 @@ def check_folder(
     """Refuses a folder that these files, and the page of that command, may not be written to."""
     names = [*names, page_name(folder, page)] if page else names
     if folder.exists() and not folder.is_dir():
-        raise InputError(f'{folder} is a file. --out takes a folder.')
+        raise InputError(f'{folder} is a file, and not a folder. Choose another path.')
     for recording in recordings:
         if folder.resolve().is_relative_to(recording.resolve()):
             raise InputError(f'{folder} is inside the recording. Give --out a folder elsewhere.')
@@ -51,7 +51,7 @@ def check_folder(
 def check_file(file: Path, recordings: Sequence[Path], *, force: bool) -> None:
     """As `check_folder`, for an `--out` that is one file."""
     if file.is_dir() or file.resolve() in [path.resolve() for path in recordings]:
-        raise InputError(f'{file} is a folder or a recording. --out takes a new file.')
+        raise InputError(f'{file} is a folder or a recording. Name a new file.')
     check_folder(file.parent, [file.name], recordings, force=force)
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from wm_diag_ros.pipeline.info import Info
 from wm_diag_ros.report.result import Result
-from wm_diag_ros.report.terminal import Row, labelled, level_text, table
+from wm_diag_ros.report.terminal import Columns, Row, labelled, level_text
 from wm_diag_ros.report.view import flight_facts
 
 
@@ -24,7 +24,7 @@ class InfoResult(Result):
 def _show(out: Console, info: Info) -> None:
     out.print(Text(info.recording, 'bold'), soft_wrap=True)
     out.print(f'{info.storage}, {info.messages} messages in {info.seconds:,.1f} s\n')
-    topics = table(['topic', 'type'], ['messages', 'Hz'], ['audit uses it as'])
+    topics = Columns(['topic', 'type'], ['messages', 'Hz'], ['audit uses it as'])
     for name, topic in info.topics.items():
         topics.add_row(
             name,

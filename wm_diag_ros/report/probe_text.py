@@ -7,7 +7,7 @@ from rich.text import Text
 
 from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.probes.suite import PROBES, Probed
-from wm_diag_ros.report.terminal import Row, finding_rows, labelled, level_text, table
+from wm_diag_ros.report.terminal import Columns, Row, finding_rows, labelled, level_text
 
 
 def show_probes(out: Console, probed: Probed) -> None:
@@ -15,7 +15,7 @@ def show_probes(out: Console, probed: Probed) -> None:
     subject = probed.setup.subject
     out.print(Text.assemble(level_text(probed.level), ' ', (subject.name, 'bold')))
     out.print(f'{subject.steps} steps of {subject.dt:g} s; action space {subject.action_space}\n')
-    rows = table(['probe', 'level', 'result'], [])
+    rows = Columns(['probe', 'level', 'result'], [])
     said: set[str] = set()
     judged: dict[str, list[str]] = {}
     for name in PROBES:

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from wm_diag_ros.core.breaks import Break
 from wm_diag_ros.diagnosis.findings import Finding
 from wm_diag_ros.diagnosis.issues import SEVERITY
-from wm_diag_ros.diagnosis.result import Diagnostic, FlightResult, ModelResult, Problem, Standing
+from wm_diag_ros.diagnosis.result import (
+    Diagnostic,
+    FlightResult,
+    ModelResult,
+    Problem,
+    Report,
+    Standing,
+)
 from wm_diag_ros.engine.metrics import METRICS, OCCLUSION, Metric
 from wm_diag_ros.engine.quantities import QUANTITIES
 
@@ -26,6 +34,21 @@ _VIOLATIONS = {
     'ground': 'under the ground',
     'inconsistent': 'position and velocity disagree',
 }
+_SKIPPED = {
+    'on_ground': 'on the ground',
+    'invalid': 'with an invalid position',
+    'no_truth': 'without a truth',
+    'break': 'at a break',
+    'other_clock': 'on another clock',
+    'duplicate': 'with a duplicate stamp',
+    'no_command': 'without a command',
+    'no_frame': 'without a camera frame',
+    'no_input': 'without an input',
+    'non_finite': 'with NaN or inf',
+    'out_of_range': 'out of range',
+}
+_ONE_MATTER = ('d2', 'd1a', 'd1b', 'd4', 'position')
+"""These all say that the position is too far off. The most telling comes first."""
 
 
 class Reading(NamedTuple):
@@ -46,19 +69,57 @@ class Reading(NamedTuple):
 
 def figure(value: float) -> str:
     """An error, as tables show it."""
-    if math.isnan(value):
+    return number(value, '.4f' if value < 1e4 else '.3g')
+
+
+def number(value: float | None, spec: str = '.3g') -> str:
+    """A dash for what is unknown, and no sign before a zero."""
+    if value is None or math.isnan(value):
         return '-'
-    return f'{value:.4f}' if value < 1e4 else f'{value:.3g}'
+    text = format(value, spec)
+    return text if text.strip('+-0.%') else text.lstrip('+-')
+
+
+def amount(before: float, after: float, unit: str) -> str:
+    """How far a figure has moved."""
+    if unit == 'share wrong':
+        return f'from {before:.0%} to {after:.0%} of the cases wrong'
+    return f'from {before:.3g} to {after:.3g} {unit}'
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    """As in "3 on ground, 1 break"."""
-    return ', '.join(f'{count:,} {name.replace("_", " ")}' for name, count in counts.items())
+    """As in "collision (3), timeout (1)"."""
+    return ', '.join(f'{name.replace("_", " ")} ({n:,})' for name, n in counts.items() if n)
+
+
+def grouped(problems: Iterable[Problem], parts: Sequence[Report] | None = None) -> list[Problem]:
+    """Problems that say nearly the same become one, whose `code` lists all of theirs.
+
+    In a pool, those of each of its `parts` are kept apart.
+    """
+    groups: dict[object, list[Problem]] = {}
+    prefixes = [f'{part.recording}: ' for part in parts or ()]
+    for index, problem in enumerate(problems):
+        kind, _, name = problem.code.rpartition('.')
+        where = next(filter(problem.text.startswith, prefixes), '')
+        groups.setdefault((where, kind) if name in _ONE_MATTER else index, []).append(problem)
+    return [_as_one(group) if group[1:] else group[0] for group in groups.values()]
+
+
+def _as_one(group: Sequence[Problem]) -> Problem:
+    def name(problem: Problem) -> str:
+        return problem.code.rpartition('.')[2]
+
+    first, *others = sorted(group, key=lambda x: (-SEVERITY[x.level], _ONE_MATTER.index(name(x))))
+    titles = (METRICS[key].title if key in METRICS else key for key in map(name, others))
+    text = f'{first.text}. Also too high: {", ".join(dict.fromkeys(titles))}'
+    codes = dict.fromkeys(one.code for one in (first, *others))
+    return replace(first, text=text, code=', '.join(codes))
 
 
 def summary(problems: Iterable[Problem], all_well: str) -> str:
     """The problems on one line, the worst first."""
-    ordered = sorted(problems, key=lambda problem: -SEVERITY[problem.level])
+    ordered = sorted(grouped(problems), key=lambda problem: -SEVERITY[problem.level])
     return '; '.join(one.text.rstrip('.') for one in ordered) or all_well
 
 
@@ -124,7 +185,7 @@ def curve_table(result: ModelResult) -> list[list[str]]:
 
 
 def _short(value: float) -> str:
-    return '-' if math.isnan(value) else f'{value:.3f}' if value < 100 else f'{value:.3g}'
+    return number(value, '.3f' if value < 100 else '.3g')
 
 
 def ranking(standings: Sequence[Standing]) -> list[list[str]]:
@@ -134,13 +195,8 @@ def ranking(standings: Sequence[Standing]) -> list[list[str]]:
     for one in standings:
         ci95 = ' to '.join(f'{end:+.4f}' for end in one.ci95) if one.ci95 else '-'
         trust = f'{"≥ " * one.trust.at_least}{one.trust.seconds:.3g}' if one.trust else '-'
-        numbers = (
-            (one.lead, '.3g'),
-            (one.behind, '+.4f'),
-            (one.skill, '.2f'),
-            (1e3 * one.inference, '.2g'),
-        )
-        lead, behind, skill, time = ('-' if math.isnan(x) else format(x, how) for x, how in numbers)
+        lead, behind = number(one.lead), number(one.behind, '+.4f')
+        skill, time = number(one.skill, '.2f'), number(1e3 * one.inference, '.2g')
         rows.append([one.model, one.level, figure(one.d2), lead, behind, ci95, trust, skill, time])
     return rows
 
@@ -174,15 +230,21 @@ def readings(result: ModelResult, *, has_target: bool) -> list[Reading]:
     return rows
 
 
-def model_facts(result: ModelResult) -> list[Fact]:
+def has_commands(report: Report, result: ModelResult) -> bool:
+    """Whether its conditioning means anything. A recorded prediction states its own."""
+    parts = report.recordings or [report]
+    return bool(result.topic) or any(one.topics.get('command') for one in parts)
+
+
+def model_facts(report: Report, result: ModelResult) -> list[Fact]:
     """What was scored, and of what kind the rollouts are."""
     coverage = result.coverage
-    scored = f'{coverage.scored:,} of {coverage.received:,} predictions'
-    facts = [
-        ('scored', scored + (f'; skipped: {counted(coverage.unscored)}' * bool(coverage.unscored)))
-    ]
+    skipped = ', '.join(f'{n:,} {_SKIPPED.get(why, why)}' for why, n in coverage.unscored.items())
+    facts = [('scored', f'{coverage.scored:,} of {coverage.received:,} predictions')]
+    facts += [('skipped', skipped)] * bool(skipped)
     if coverage.scored:
-        text = f'on the {result.conditioning} commands, steps of {result.dt:.3g} s'
+        text = f'on the {result.conditioning} commands, ' * has_commands(report, result)
+        text += f'steps of {result.dt:.3g} s'
         text += '' if math.isnan(result.rate) else f', {result.rate:.3g} Hz'
         text += '' if math.isnan(result.age) else f', {1000 * result.age:.0f} ms old on arrival'
         facts.append(('rollouts', text))
@@ -203,8 +265,8 @@ def claims(result: ModelResult) -> list[Fact]:
         kinds = [(kind, share) for kind, share in physics.violations.items() if share >= 0.005]
         listed = ', '.join(f'{_VIOLATIONS[kind]} ({share:.0%})' for kind, share in kinds)
         text = (
-            f'{physics.share:.0%} of the predictions go beyond the vehicle, typically from step '
-            f'{physics.drift_point:.0f} on: {listed}'
+            f'{physics.share:.0%} of the predictions are physically impossible, typically from '
+            f'step {physics.drift_point:.0f} on: {listed}'
         )
         facts.append(('physics', text))
     if spread := result.calibration:
@@ -242,9 +304,9 @@ def flight_facts(flight: FlightResult, breaks: Sequence[Break]) -> list[Fact]:
     text = f'{flight.seconds:,.1f} s' + f' in {episodes:,} episodes' * bool(episodes)
     text += '' if airborne is None else f', {airborne:,.1f} s of it airborne'
     facts = [('flight', f'{text}; a state every {1000 * flight.state_period:.3g} ms')]
-    lines = [_described(one) for one in breaks[:_BREAKS_SHOWN]]
+    lines = [f'at {one.time:.1f} s: {break_of(one)}' for one in breaks[:_BREAKS_SHOWN]]
     if len(breaks) > _BREAKS_SHOWN:
-        lines.append(f'... in all {counted(flight.break_counts)}')
+        lines.append(f'all of them: {counted(flight.break_counts)}')
     facts.append(('breaks', '\n'.join(lines) or 'none'))
     if flight.dropped:
         facts.append(('dropped', counted(flight.dropped)))
@@ -260,8 +322,10 @@ def flight_facts(flight: FlightResult, breaks: Sequence[Break]) -> list[Fact]:
     return facts
 
 
-def _described(one: Break) -> str:
-    moved = one.kind in ('reset', 'position_jump')
-    size = f'{one.metres:.2f} m' if moved else f'{one.seconds:.2f} s'
-    where = '' if one.stream == 'state' else ', in the truth'
-    return f'{one.kind.replace("_", " ")} at {one.time:.1f} s ({size}{where})'
+def break_of(one: Break) -> str:
+    """Its kind and its size."""
+    kind = one.kind.replace('_', ' ').replace('invalid', 'invalid position')
+    size = f'{one.metres:.2f} m' if one.kind in ('reset', 'position_jump') else ''
+    if not size or not math.isfinite(one.metres):
+        size = f'{abs(one.seconds):.2f} s' + ' back' * (one.seconds < 0)
+    return f'{kind} of {size} in the {"state" if one.stream == "state" else "truth"}'

@@ -10,7 +10,7 @@ from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.pipeline.audit import Progress
 from wm_diag_ros.report.result import Result
-from wm_diag_ros.report.terminal import table
+from wm_diag_ros.report.terminal import Columns
 from wm_diag_ros.report.view import figure
 from wm_diag_ros.studies.fault_matrix import MatrixRow, fault_matrix
 from wm_diag_ros.studies.reference_table import Row, reference_table
@@ -43,10 +43,9 @@ def run_selftest(progress: Progress) -> SelftestResult:
 
 
 def _show(out: Console, rows: list[Row], matrix: list[MatrixRow]) -> None:
-
     titles = [METRICS[key].title for key in rows[0].published]
     out.print('256 flights, a sound model and one injected fault; metres\n')
-    figures = table(['fault'], ['size', *titles], ['published'])
+    figures = Columns(['fault'], ['size', *titles], ['published'])
     for row in rows:
         verdict = 'matches' if row.matches else ' '.join(map(figure, row.published.values()))
         size = f'{row.size:g}' if row.size else ''
@@ -59,7 +58,7 @@ def _show(out: Console, rows: list[Row], matrix: list[MatrixRow]) -> None:
     columns = [
         METRICS[key].title if key in METRICS else key.partition('_')[0] for key in matrix[0].seen
     ]
-    cells = table(['injected'], columns, ['named'])
+    cells = Columns(['injected'], columns, ['named'])
     for one in matrix:
         marks = ('seen' if seen else '.' for seen in one.seen.values())
         cells.add_row(one.fault, *marks, ', '.join(one.named), style=None if one.matches else 'red')

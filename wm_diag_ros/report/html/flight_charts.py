@@ -11,10 +11,11 @@ from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.frames import turned
 from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.engine.quantities import BASELINE, MODEL
-from wm_diag_ros.report.html import charts, words
+from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import BLUE, GREY, RED, Json, axis, figure, from_zero, trace
 from wm_diag_ros.report.html.moments import Detail
 from wm_diag_ros.report.html.sketches import Sketch, scale_for, sketch
+from wm_diag_ros.report.view import break_of
 
 _LINES = {BASELINE: ('baseline: constant velocity', GREY, 1), MODEL: ('model', BLUE, 1.5)}
 _HEAT = [[0, '#f6d55c'], [0.35, '#f08a24'], [0.7, '#d62f4b'], [1, '#8e2fc9']]
@@ -67,7 +68,7 @@ def _marks(report: Report) -> list[Json]:
         x = [time for one in breaks for time in (one.time, one.time, math.nan)]
         style = {
             'line': {'color': RED, 'dash': 'dash', 'width': 1},
-            'text': [text for one in breaks for text in ('', words.break_of(one), '')],
+            'text': [text for one in breaks for text in ('', break_of(one), '')],
             'hovertemplate': 'at %{x} s: %{text}<extra></extra>',
         }
         marks.append(trace('break', x, [0, 1, math.nan] * len(breaks), 'lines', **style))

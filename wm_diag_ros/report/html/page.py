@@ -31,7 +31,7 @@ def write_page(stream: TextIO, command: str, **values: Any) -> None:
     environment.policies['json.dumps_kwargs'] = {'separators': (',', ':'), 'allow_nan': False}
     environment.filters.update(
         figure=view.figure,
-        number=number,
+        number=view.number,
         count='{:,}'.format,
         spaced=lambda name: name.replace('_', ' '),
         setting=lambda value: json.dumps(value, ensure_ascii=False, default=str),
@@ -48,10 +48,3 @@ def write_page(stream: TextIO, command: str, **values: Any) -> None:
     )
     template = environment.get_template(f'{command}.html')
     stream.write(template.render(command=command, plotly=plotly_script(), **values))
-
-
-def number(value: float | None, spec: str = '.3g') -> str:
-    if value is None or math.isnan(value):
-        return '-'
-    text = format(value, spec)
-    return text if text.strip('+-0.%') else text.lstrip('+-')  # no "-0.00"

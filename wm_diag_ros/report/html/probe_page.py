@@ -12,8 +12,9 @@ from wm_diag_ros.core.frames import length, turned
 from wm_diag_ros.probes.probe import SOURCES, Outcome, Shown, spread
 from wm_diag_ros.report.html import charts
 from wm_diag_ros.report.html.charts import BLUE, Json, figure, from_zero
-from wm_diag_ros.report.html.page import number, write_page
+from wm_diag_ros.report.html.page import write_page
 from wm_diag_ros.report.html.sketches import Sketch, scale_for, sketch
+from wm_diag_ros.report.view import number
 from wm_diag_ros.world.obstacles import offsets
 
 _CASES, _POINTS, _HEIGHT = 5, 30, 130

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
-from wm_diag_ros.core.breaks import Break
-from wm_diag_ros.diagnosis.result import ModelResult, Report
 from wm_diag_ros.engine.metrics import METRICS
 from wm_diag_ros.engine.quantities import QUANTITIES
 
@@ -19,7 +15,7 @@ LEVELS = {
     'stale': ('?', 'Something could not be judged at all'),
 }
 
-_CONDITIONING = {
+CONDITIONING = {
     'planned': 'It did not know the commands to come, so any replanning adds to its error.',
     'executed': 'If it takes commands, it had those that were then flown, so the error is its own.',
 }
@@ -70,26 +66,18 @@ CHANGES = {
 }
 """The style and the sign of each."""
 
-
-def conditioning(report: Report, result: ModelResult) -> str:
-    """What the model knew of the commands. A recorded prediction says so itself."""
-    commanded = any(one.topics.get('command') for one in report.recordings or [report])
-    return _CONDITIONING[result.conditioning] if result.topic or commanded else ''
-
-
-def break_of(one: Break) -> str:
-    """Its kind and its size."""
-    kind = one.kind.replace('_', ' ').replace('invalid', 'invalid position')
-    size = f'{one.metres:.2f} m' if one.kind in ('reset', 'position_jump') else ''
-    if not size or not math.isfinite(one.metres):
-        size = f'{abs(one.seconds):.2f} s' + ' back' * (one.seconds < 0)
-    return f'{kind} of {size} in the {"state" if one.stream == "state" else "truth"}'
+_OF_A_QUANTITY = {
+    '': 'How far off the {} is at the end of a prediction.',
+    '_tail': 'One prediction in 20 has its {} further off than this at its end.',
+    '_steps': 'How far off the {} is, averaged along a prediction.',
+}
 
 
 def figure(key: str) -> str:
     """What a compared figure measures."""
-    if key in QUANTITIES:
-        return f'How far off the {key.replace("_", " ")} is at the end of a prediction.'
-    return (
-        METRICS[key].explanation if key in METRICS else PROBES.get(key.removeprefix('probe_'), '')
-    )
+    for ending, meaning in _OF_A_QUANTITY.items():
+        if (name := key.removesuffix(ending)) in QUANTITIES:
+            return meaning.format(name.replace('_', ' '))
+    if key in METRICS:
+        return METRICS[key].explanation
+    return PROBES.get(key.removeprefix('probe_'), '')

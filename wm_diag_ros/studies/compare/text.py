@@ -5,8 +5,8 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import labelled, table
-from wm_diag_ros.report.view import figure
+from wm_diag_ros.report.terminal import Columns, labelled
+from wm_diag_ros.report.view import figure, number
 from wm_diag_ros.studies.compare.result import Comparison, ModelComparison, Reference, figures
 from wm_diag_ros.studies.compare.verdict import labels
 
@@ -24,7 +24,7 @@ def show_comparison(out: Console, result: Comparison) -> None:
         _show_model(out, one)
     out.print()
     rows: list[tuple[str | Text, str]] = [('note', note) for note in result.notes]
-    rows.append(('reference', _reference(result.reference)))
+    rows += [('reference', _reference(result.reference))] if result.reference else []
     whose = f'{result.model}: ' if len(result.models) > 1 else ''
     rows.append((_styled(result.verdict.upper()), whose + result.reason))
     out.print(labelled(rows))
@@ -40,15 +40,15 @@ def _show_model(out: Console, one: ModelComparison) -> None:
         unpaired = f'recordings: {old} before, {new} after'
         rows.append(('paired', paired) if one.paired else ('unpaired', unpaired))
     if one.evidence:
-        numbers = table(['', ''], ['before', 'after', 'difference', '95% interval', 'n'], [''])
+        numbers = Columns(['', ''], ['before', 'after', 'difference', '95% interval', 'n'], [''])
         for row in figures(one.evidence):
             numbers.add_row(
                 row.label,
                 row.unit,
                 figure(row.before),
                 figure(row.after),
-                f'{row.difference:+.3g}',
-                ' to '.join(f'{end:+.3g}' for end in row.ci95) if row.ci95 else '-',
+                number(row.difference, '+.3g'),
+                ' to '.join(number(end, '+.3g') for end in row.ci95) if row.ci95 else '-',
                 f'{row.n_after:,}' if row.paired else f'{row.n_before:,} | {row.n_after:,}',
                 _styled(row.change),
             )
@@ -58,9 +58,7 @@ def _show_model(out: Console, one: ModelComparison) -> None:
     out.print(labelled([*rows, *(('note', note) for note in one.notes)]))
 
 
-def _reference(reference: Reference | None) -> str:
-    if not reference:
-        return 'none'
+def _reference(reference: Reference) -> str:
     name, found = reference.model or 'the baseline', figures(reference.evidence)
     moves = (('better', labels(found, 'better')), ('worse', labels(found, 'worse')))
     listed = '; '.join(f'{change}: {which}' for change, which in moves if which)

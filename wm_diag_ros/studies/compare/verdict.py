@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from wm_diag_ros.report.view import amount
 from wm_diag_ros.studies.compare.result import (
     Change,
     Difference,
@@ -63,12 +64,14 @@ def labels(found: Iterable[Difference], change: Change) -> str:
 
 def amounts(found: Sequence[Difference], change: Change) -> str:
     """As `labels`, and then how far one of them moved: D2, or else the one that moved most."""
-    sized = [one for one in found if one.change == change and one.unit != 'level']
+    sized = [
+        one for one in found if one.change == change and one.unit != 'level' and one.difference
+    ]
     if not sized:
         return labels(found, change)
     one = max(sized, key=lambda x: (x.label == 'D2', abs(x.difference) / max(x.before, x.after)))
     name = f'{one.label} ' * (labels(found, change) != one.label)
-    return f'{labels(found, change)} ({name}from {one.before:.3g} to {one.after:.3g} {one.unit})'
+    return f'{labels(found, change)} ({name}{amount(one.before, one.after, one.unit)})'
 
 
 def reference_of(model: str | None, evidence: dict[str, Difference]) -> Reference:
@@ -94,7 +97,7 @@ def judge(result: ModelComparison, reference: Reference | None) -> None:
                 'More flight would tell.'
             )
     if unknown := labels(found, 'unknown'):
-        result.notes.append(f'Too little data for an interval, so not judged: {unknown}.')
+        result.notes.append(f'These are not judged, as they have no interval: {unknown}.')
     better, worse = amounts(found, 'better'), amounts(found, 'worse')
     result.verdict, result.reason = _verdict(result, better, worse, reference)
 

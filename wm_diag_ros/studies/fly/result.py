@@ -106,7 +106,7 @@ def _shortfalls(task: str, ours: Flags, ideal: Flags, perturbed: Flags) -> Itera
     for name, rows in (
         (task, ~perturbed),
         (f'{task}, perturbed', perturbed),
-        (f'{task}, in all', perturbed | True),
+        (f'{task}, plain and perturbed together', perturbed | True),
     ):
         if found and rows.all():
             return
@@ -114,8 +114,11 @@ def _shortfalls(task: str, ours: Flags, ideal: Flags, perturbed: Flags) -> Itera
         lost, won = (int(np.sum(a[rows] & ~b[rows])) for a, b in ((ideal, ours), (ours, ideal)))
         # The sign test: how often equals would differ so much to one side.
         chance = sum(math.comb(lost + won, k) for k in range(won + 1)) / 2 ** (lost + won)
-        if chance < _CHANCE and ceiling - rate >= _MATTERS:
-            text = f'{name}: it succeeds in {rate:.0%}, where the ceiling is {ceiling:.0%}'
+        if chance < _CHANCE and (lost - won) / rows.sum() >= _MATTERS:
+            text = (
+                f'{name}: {rate:.0%} of the episodes succeed, against {ceiling:.0%} with the '
+                'simulator as the model'
+            )
             found = True
             yield Problem('error' if rate <= _GROSS * ceiling else 'warn', text, task)
         elif max(ceiling, rate) < _FAIR:

@@ -8,7 +8,7 @@ from collections import Counter
 from rich.console import Console
 from rich.text import Text
 
-from wm_diag_ros.report.terminal import Row, labelled, level_text, table
+from wm_diag_ros.report.terminal import Columns, Row, labelled, level_text
 from wm_diag_ros.report.view import Fact, counted
 from wm_diag_ros.studies.fly.result import ModelFlights
 from wm_diag_ros.studies.trials.result import TrialsResult
@@ -40,9 +40,7 @@ def facts(flights: ModelFlights) -> list[Fact]:
         where = f'{first.task}{", perturbed" * first.perturbed}, episode {first.episode}'
         found.append(('example', f'{where}: {first.text}'))
     took, available = 1000 * flights.plan_seconds, 1000 * flights.seconds_available
-    found.append(
-        ('planning', f'the model takes {took:.3g} ms a plan, and may take {available:.0f} ms')
-    )
+    found.append(('planning', f'a plan takes {took:.3g} ms, of the {available:.0f} ms available'))
     return [*found, *(('note', note) for note in flights.notes)]
 
 
@@ -51,7 +49,7 @@ def show_flights(out: Console, name: str, flights: ModelFlights, simulator: str)
     title = level_text(flights.level), ' ', (name, 'bold'), f' in the simulator {simulator}'
     out.print(Text.assemble(*title), soft_wrap=True)
     out.print()
-    rates = table(HEADINGS[:1], HEADINGS[1:-1], HEADINGS[-1:])
+    rates = Columns(HEADINGS[:1], HEADINGS[1:-1], HEADINGS[-1:])
     for row in rate_rows(flights):
         rates.add_row(*row)
     out.print(rates)
@@ -60,12 +58,16 @@ def show_flights(out: Console, name: str, flights: ModelFlights, simulator: str)
     out.print(labelled([*problems, *facts(flights)]))
 
 
-def show_comparison(out: Console, trials: TrialsResult) -> None:
-    """Which of several models is really better, as `wm-diag trials` judges it."""
-    out.print()
-    out.print(Text('On the same episodes', 'bold'))
-    verdicts = (
+def winners(trials: TrialsResult) -> list[Fact]:
+    """Which of several models is really better at each task, as `wm-diag trials` judges it."""
+    return [
         (name, f'{one.winner} is the best' if one.winner else 'none is clearly the best')
         for name, one in trials.environments.items()
-    )
-    out.print(labelled(verdicts))
+    ]
+
+
+def show_comparison(out: Console, trials: TrialsResult) -> None:
+    """The winners."""
+    out.print()
+    out.print(Text('On the same episodes', 'bold'))
+    out.print(labelled(winners(trials)))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from wm_diag_ros.report.html.charts import GREY, marker
-from wm_diag_ros.report.terminal import labelled, level_text, remarks, table
+from wm_diag_ros.report.sketch import line_sketch
+from wm_diag_ros.report.terminal import Columns, labelled, level_text, remarks
 from wm_diag_ros.studies.latent.result import Alignment, Evaluation, Step
 
 _FIGURES = (
@@ -32,7 +32,6 @@ _CURVES = {
     'e_constant_velocity': 'constant velocity',
 }
 _MOST_STEPS_SHOWN = 12
-_LEFT, _TOP, _WIDTH, _HEIGHT = 60, 15, 380, 180
 
 
 def show_latent(out: Console, found: Evaluation) -> None:
@@ -53,7 +52,7 @@ def show_latent(out: Console, found: Evaluation) -> None:
     rows.append(('normalisation', result.hashes['normalisation'][:12]))
     out.print(labelled(rows))
 
-    figures = table(
+    figures = Columns(
         ['step 1' if found.history else '', 'squared error over variance'],
         ['value', '95% interval'],
     )
@@ -64,29 +63,29 @@ def show_latent(out: Console, found: Evaluation) -> None:
         else:
             spread = ' to '.join(f'{end:.3g}' for end in result.ci95[key] or ())
             figures.add_row(name, meaning, f'{value:.3g}', spread or '-')
-    dimensions = table(['dimension'], ['E_repr', 'E_pred', 'linear probe', 'its R2'])
+    dimensions = Columns(['dimension'], ['E_repr', 'E_pred', 'linear probe', 'its R2'])
     for name, one in result.dimensions.items():
         errors = (f'{error:.3g}' for error in (one.e_repr, one.e_pred, one.linear_probe))
         dimensions.add_row(name, *errors, f'{one.linear_r2:.2f}')
     parts = [figures, *([_by_step(found.steps)] if len(found.steps) > 1 else []), dimensions]
     parts += [_by_frame(found.alignment)] if found.alignment else []
-    for part in (*parts, labelled(remarks(result.findings, result.notes))):
-        if part.row_count:
-            out.print()
-            out.print(part)
+    said = remarks(result.findings, result.notes)
+    for part in (*parts, *([labelled(said)] if said else [])):
+        out.print()
+        out.print(part)
 
 
-def _by_step(steps: list[Step]) -> Table:
+def _by_step(steps: list[Step]) -> Columns:
     keys = [key for key in _CURVES if key in steps[0].means]
-    made = table([], ['step', 'rollouts', *(_CURVES[key].replace(' ', '\n') for key in keys)])
+    made = Columns([], ['step', 'rollouts', *(_CURVES[key] for key in keys)])
     for index in sorted({*np.linspace(0, len(steps) - 1, _MOST_STEPS_SHOWN).round().astype(int)}):
         values = (f'{steps[index].means[key]:.3g}' for key in keys)
         made.add_row(str(index + 1), f'{steps[index].rollouts:,}', *values)
     return made
 
 
-def _by_frame(alignment: Alignment) -> Table:
-    made = table(['alignment: error against'], ['frame before', 'stated frame', 'frame after'])
+def _by_frame(alignment: Alignment) -> Columns:
+    made = Columns(['alignment: error against'], ['frame before', 'stated frame', 'frame after'])
     for name, errors in (
         ('state, from encodings', alignment.latent),
         ('encodings, from step 1', alignment.rollout),
@@ -102,26 +101,12 @@ def step_sketch(found: Evaluation) -> str:
     curves = found.curves()
     colours = [marker(0)['color'], marker(1)['color'], GREY, marker(2)['color']]
     keys = 'e_pred', 'e_repr', 'e_hold', 'e_constant_velocity'
-    lines = [(key, colour) for key, colour in zip(keys, colours, strict=True) if key in curves]
-    # Constant velocity grows without bound, and would flatten the rest.
-    highest = max(1e-9, *(max(curves[key]) for key in keys[:3]))
-    bottom, right = _TOP + _HEIGHT, _LEFT + _WIDTH
-    parts = [
-        f'<path d="M{_LEFT} {_TOP}V{bottom}H{right}" fill="none" stroke="currentColor"/>',
-        f'<text x="{_LEFT - 5}" y="{_TOP + 5}" text-anchor="end">{highest:.2g}</text>',
-        f'<text x="{_LEFT - 5}" y="{bottom}" text-anchor="end">0</text>',
-        f'<text x="{_LEFT}" y="{bottom + 16}">step 1</text>',
-        f'<text x="{right}" y="{bottom + 16}" text-anchor="end">step {len(found.steps)}</text>',
-        f'<text x="{_LEFT + 8}" y="{_TOP + 5}">squared error over variance</text>',
+    steps = np.arange(1.0, len(found.steps) + 1)
+    lines = [
+        (_CURVES[key], colour, steps, np.array(curves[key]))
+        for key, colour in zip(keys, colours, strict=True)
+        if key in curves
     ]
-    x = np.linspace(_LEFT, right, len(found.steps))
-    for row, (key, colour) in enumerate(lines):
-        y = bottom - _HEIGHT * np.array(curves[key]) / highest
-        points = ' '.join(f'{a:.1f},{b:.1f}' for a, b in zip(x, y, strict=True))
-        parts += [
-            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>',
-            f'<text x="{right + 12}" y="{_TOP + 5 + 16 * row}" fill="{colour}">'
-            f'{_CURVES[key]}</text>',
-        ]
-    size = f'width="720" height="{bottom + 25}"'
-    return f'<svg {size} font-size="12" fill="currentColor">{"".join(parts)}</svg>'
+    # Constant velocity grows without bound, and would flatten the rest.
+    top = max(1e-9, *(max(curves[key]) for key in keys[:3]))
+    return line_sketch(lines, 'squared error over variance', top, len(steps), f'step {len(steps)}')

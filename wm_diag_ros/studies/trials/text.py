@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from wm_diag_ros.report.result import Result
-from wm_diag_ros.report.terminal import labelled, remarks, table
-from wm_diag_ros.report.view import figure
+from wm_diag_ros.report.terminal import Columns, labelled, remarks
+from wm_diag_ros.report.view import counted, figure
 from wm_diag_ros.studies.trials.result import Environment, OpenLoop, Rate, TrialsResult
 
 
@@ -33,20 +32,19 @@ def _rate_cells(one: Rate) -> tuple[str, str, str]:
     return f'{one.successes:,} of {one.n:,}', f'{one.rate:.1%}', f'{100 * low:.1f}-{high:.1%}'
 
 
-def _rates(environment: Environment) -> Table:
-    rates = table(['arm'], ['successes', 'rate', '95% interval', 'median steps'], ['failures'])
+def _rates(environment: Environment) -> Columns:
+    rates = Columns(['arm'], ['successes', 'rate', '95% interval', 'median steps'], ['failures'])
     for name, arm in environment.arms.items():
         steps = f'{arm.steps_to_success.median:,.10g}' if arm.steps_to_success else '-'
-        failures = ', '.join(f'{n:,} {code}' for code, n in arm.failures.items() if n)
-        rates.add_row(name, *_rate_cells(arm), steps, failures)
+        rates.add_row(name, *_rate_cells(arm), steps, counted(arm.failures))
         for vehicle, rate in arm.vehicles.items():
             rates.add_row(f'  on {vehicle}', *_rate_cells(rate), style='dim')
     return rates
 
 
-def _ranks(environment: Environment, audits: dict[str, OpenLoop]) -> Table:
+def _ranks(environment: Environment, audits: dict[str, OpenLoop]) -> Columns:
     lead = next(iter(audits.values())).lead
-    ranks = table(['arm', 'admitted'], [f'D2 at {lead:.3g} s, metres', '95% interval', 'rank'])
+    ranks = Columns(['arm', 'admitted'], [f'D2 at {lead:.3g} s, metres', '95% interval', 'rank'])
     places = {name: str(place) for place, name in enumerate(environment.ranking or (), 1)}
     for name, arm in environment.arms.items():
         audit = audits.get(name)
