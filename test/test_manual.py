@@ -14,7 +14,7 @@ PAGES = [
     *sorted((REPOSITORY / 'docs').glob('*.md')),
 ]
 BLOCK = re.compile(r'^```(\w*)\n(.*?)^```', re.DOTALL | re.MULTILINE)
-NOT_RUN = re.compile(r'^(pip install|make|ros2)\b|MY_')
+NOT_RUN = re.compile(r'^(pip install|make|ros2|rosdep|colcon)\b|MY_')
 
 
 def blocks(page):
@@ -65,9 +65,10 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     assert (tmp_path / 'before' / 'report.html').exists()
 
 
-def test_the_start_of_the_readme(tmp_path, monkeypatch, capsys):
+def test_the_readme(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert 'Trust it for' in follow(blocks('README.md')[:2], capsys)
+    printed = follow(blocks('README.md'), capsys)
+    assert printed.count('Trust it for') >= 2  # by its first command, and by its Python
 
 
 def prose(page):

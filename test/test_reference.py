@@ -12,6 +12,7 @@ from wm_diag_ros.cli.main import wm_diag
 from wm_diag_ros.diagnosis.result import Report
 from wm_diag_ros.diagnosis.wording import all_codes
 from wm_diag_ros.pipeline.info import Info
+from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.studies.compare.result import Comparison
 from wm_diag_ros.studies.latent.result import Figures
 from wm_diag_ros.studies.trials.result import TrialsResult
@@ -75,8 +76,9 @@ def test_every_key_of_an_audit_is_listed():
 
 
 def test_every_key_of_a_probe_and_a_flight_is_listed():
-    probed = wm.probe('hold', settings={'probe.only': 'velocity'})
-    assert absent_keys(probed.to_dict(), row('probes.json')) == []
+    probed = wm.probe('physics', settings={'horizon': 6, 'model.dt': 0.1}).to_dict()
+    figures = [re.sub('^gain_.*', 'gain_', key) for one in probed['probes'].values() for key in one]
+    assert absent_keys([*probed, *figures, *SOURCES], section('`probes.json`')) == []
     flown = wm.fly('constant-velocity', tasks='reach', episodes=1)
     assert absent_keys(flown.to_dict(), row('fly.json')) == []
 
