@@ -5,6 +5,7 @@ uint8 level                     # as in Metrics
 string summary                  # its problems in words, the worst first
 string standby                  # as in Metrics
 float64 trust                   # as in Metrics
+bool trust_at_least             # every scored step holds, so it may hold for longer
 float64 trust_baseline
 float64 skill
 Finding[] findings              # the largest first

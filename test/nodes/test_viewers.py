@@ -48,6 +48,7 @@ def test_details_hold_the_fault_its_limits_and_its_curve(graph):
     (model,) = message.models
     assert (message.inputs_level, model.level) == (Metrics.OK, Metrics.WARN)
     assert model.findings[0].fault == 'drift'
+    assert (model.trust < 0.6, model.trust_at_least) == (True, False)
     d2 = next(one for one in model.readings if one.name == 'd2')
     assert (d2.warn, d2.error) == approx((1.7 * d2.baseline + 0.11, 5), rel=0.3)
     assert (model.lead[0], model.lead[-1]) == approx((0.02, 0.6))

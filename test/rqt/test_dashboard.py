@@ -203,9 +203,8 @@ def test_an_error_outranks_stale_inputs_in_the_banner(script):
     ('fields', 'trust', 'skill', 'bold'),
     [
         ({}, '0.4 s (0.3 s)', '0.45', True),
-        ({'trust': 0.6, 'trust_baseline': 0.58}, '≥ 0.6 s (0.58 s)', '0.45', True),
-        ({'trust': 0.0, 'trust_baseline': 0.6, 'skill': -2.5}, '0 s (≥ 0.6 s)', '-2.50', True),
-        ({'error_p95': [0.1] * 20 + [math.nan] * 10}, '≥ 0.4 s (0.3 s)', '0.45', True),
+        ({'trust_at_least': True}, '≥ 0.4 s (0.3 s)', '0.45', True),
+        ({'trust': 0.0, 'trust_baseline': 0.6, 'skill': -2.5}, '0 s (0.6 s)', '-2.50', True),
         ({'trust_baseline': math.nan, 'skill': -0.001}, '0.4 s', '0.00', True),
         ({'trust': math.nan, 'skill': math.nan}, 'no data', 'no data', False),
         ({'level': Metrics.ERROR}, '✖ 0.4 s (0.3 s)', '✖ 0.45', False),

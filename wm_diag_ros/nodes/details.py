@@ -93,6 +93,7 @@ class DetailsPublisher:
             summary=standby(result) or view.one_line(result),
             standby=standby(result),
             trust=result.trust.seconds if result.trust else math.nan,
+            trust_at_least=bool(result.trust and result.trust.at_least),
             trust_baseline=result.trust.baseline if result.trust else math.nan,
             skill=result.skill.value if result.skill else math.nan,
             findings=finding_messages(result.findings),

@@ -150,13 +150,8 @@ def _model_row(model: Any, style: Style, why: str) -> list[Cell]:
 
 
 def _trust(model: Any) -> str:
-    scored = [
-        lead for lead, p95 in zip(model.lead, model.error_p95, strict=False) if not math.isnan(p95)
-    ]
-    # Half a step short of the last, since the two are rounded differently.
-    end = scored[-1] - scored[0] / 2 if scored else math.inf
-    own, baseline = (f'{"≥ " * (x > end)}{x:.3g} s' for x in (model.trust, model.trust_baseline))
-    return own if math.isnan(model.trust_baseline) else f'{own} ({baseline})'
+    own = f'{"≥ " * model.trust_at_least}{model.trust:.3g} s'
+    return own if math.isnan(model.trust_baseline) else f'{own} ({model.trust_baseline:.3g} s)'
 
 
 def _headline(model: Any, value: float, text: str, tip: str) -> Cell:
