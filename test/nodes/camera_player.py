@@ -27,10 +27,10 @@ def play(namespace, state):
 
     odometry = state == 'odom' and publisher('nav_msgs/msg/Odometry', 'odom')
     tf, predict = publisher(TF, 'tf'), publisher('wm_diag_ros/msg/Prediction', 'prediction')
-    detect = publisher('vision_msgs/msg/Detection3DArray', 'detections')
     publisher('mavros_msgs/msg/ExtendedState', 'extended_state')
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     publisher(TF, 'tf_static', latched)(camera.MOUNTED)
+    detect = publisher('vision_msgs/msg/Detection3DArray', 'detections')
     began = time.monotonic()
     for step in itertools.count():
         time.sleep(max(began + step / 50 - time.monotonic(), 0))

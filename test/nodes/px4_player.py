@@ -31,14 +31,14 @@ def play(bag, namespace, speed, subscribers):
         )
         for one in connections
     }
-    while publishers[TOPICS[0]].get_subscription_count() < subscribers:
-        time.sleep(0.05)
-    time.sleep(1.5)  # for the landed topic to be found, and for the subscribers' side to match
+    # Only the monitor reads the landed topic. What is lost while the others match is on the ground.
+    for topic, least in zip(TOPICS, (subscribers, min(subscribers, 1)), strict=True):
+        while publishers[topic].get_subscription_count() < least:
+            time.sleep(0.05)
     began = time.monotonic()
     for topic, stamp, payload in rows:
         time.sleep(max(began + (stamp - rows[0][1]) / 1e9 / speed - time.monotonic(), 0))
         publishers[topic].publish(payload)
-    print('played', flush=True)
     signal.pause()
 
 

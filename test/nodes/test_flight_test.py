@@ -1,16 +1,14 @@
 """A day of flight tests: booting, parking, losing GPS, landing, and other vehicles."""
 
 import importlib.util
-import os
 import re
 import signal
 import subprocess
-import sys
 
 import pytest
 from pytest import approx
 
-from support import REPOSITORY
+from support import REPOSITORY, flights
 from support.cli import audit
 from support.graph import new_graph
 from support.px4_msgs import px4_msgs_env
@@ -21,12 +19,21 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
 from support.flying import NASTY, Flying
+from wm_diag_ros.core.inputs import Inputs
+from wm_diag_ros.diagnosis.live import LiveAssessment
 from wm_diag_ros.msg import Details, Metrics
+from wm_diag_ros.nodes.black_box import BlackBox
 from wm_diag_ros.nodes.feed import _estimated
+from wm_diag_ros.nodes.listener import Listener
 from wm_diag_ros.nodes.numbers import LATCHED
+from wm_diag_ros.nodes.vitals import Vitals, standby
+from wm_diag_ros.settings.keys import from_keys
 
 HERE = REPOSITORY / 'test/nodes'
 MODEL = f'monitor: {NASTY} model'
+needs_rosbag2 = pytest.mark.skipif(
+    not importlib.util.find_spec('rosbag2_interfaces'), reason='needs rosbag2'
+)
 
 
 @pytest.fixture
@@ -35,23 +42,12 @@ def graph():
         yield made
 
 
-def script(graph, *words, env=None):
-    process = subprocess.Popen(
-        [sys.executable, *map(str, words)],
-        env={**os.environ, **(env or {})},
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    graph.at_exit(lambda: (process.kill(), process.communicate()))
-    return process
-
-
 def test_one_flight_from_booting_to_its_summary(graph):
     env = px4_msgs_env()
     graph.start('monitor', {'window': 2}, env=env)
-    script(graph, HERE / 'px4_vehicle.py', graph.namespace, env=env)
-    details, summaries = graph.collect(Details, 'monitor/details'), []
-    graph.node.create_subscription(String, 'monitor/summary', summaries.append, LATCHED)
+    graph.script(HERE / 'px4_vehicle.py', graph.namespace, env=env)
+    details = graph.collect(Details, 'monitor/details')
+    summaries = graph.collect(String, 'monitor/summary', LATCHED)
     assert 'px4_msgs' not in graph.status('monitor: inputs', 'stale', 'while it boots').message
 
     def then(name, value, *status):
@@ -89,7 +85,7 @@ def test_it_keeps_to_its_vehicle_and_its_names(graph):
     rival.odometry = others[0].odometry
     rival.seek(ours.step)
     for one in others:
-        one.changes = {'climb': 0.1}
+        one.climb = 0.1
 
     def everyone():
         for one in ours, rival, *others:
@@ -124,6 +120,33 @@ def test_a_hole_a_falling_rate_and_a_twin_are_reported(graph):
     graph.status('monitor: inputs', 'warn', 'two nodes are called', flying)
 
 
+def test_the_time_that_a_former_state_was_parked_excuses_nothing(graph):
+    listener = Listener(graph.node, from_keys({}), LiveAssessment)
+    vitals, reasons = Vitals(listener), []
+    for seconds, landed in (20, 1), (1, 0):
+        live = listener.follower = LiveAssessment(from_keys({}))
+        stamp = flights.stamps(seconds, rate=50)
+        streams = {
+            'state': flights.state(stamp),
+            'landed': flights.series(stamp, 0 * stamp + landed),
+        }
+        live.engine.feed(Inputs(streams, [flights.oracle(stamp)]))
+        reasons.append(standby(vitals.checked(live.assess([]), [])['m'].result)[:6])
+    assert reasons == ['Parked', '']
+
+
+@pytest.mark.parametrize(
+    ('seconds', 'words'), [(5, []), (30, ['24 s of the flight passed unjudged'])]
+)
+def test_a_hole_that_a_backlog_carries_past_the_window_is_reported(graph, seconds, words):
+    listener = Listener(graph.node, from_keys({}), LiveAssessment)
+    vitals = Vitals(listener)
+    for stamp in flights.stamps(2), flights.stamps(seconds, since=6):
+        listener.follower.engine.feed(Inputs({'state': flights.state(stamp)}, []))
+        found = vitals.standstill([])
+    assert [one.text.partition(',')[0] for one in found] == words
+
+
 def test_a_slow_model_skips_starts_says_so_and_ends_when_told(graph):
     graph.start('sim')
     graph.start('monitor', {'window': 2})
@@ -138,7 +161,7 @@ def test_a_slow_model_skips_starts_says_so_and_ends_when_told(graph):
 def test_parameters_can_be_cleared_mistyped_and_dumped(graph):
     monitor = graph.start('monitor', {'window': 2, 'limits.d2.warn': 0.01})
     flying = Flying(graph)
-    flying.changes = {'climb': 0.001}
+    flying.climb = 0.001
     graph.status(MODEL, 'warn', 'over your limit', flying)
     assert (
         "nearest is 'limits.d2.warn'"
@@ -165,14 +188,14 @@ def test_parameters_can_be_cleared_mistyped_and_dumped(graph):
 def test_a_named_fault_comes_once_and_stays_and_a_planner_shortens_its_horizon(graph):
     graph.start('monitor', {'window': 2})
     flying, remap = Flying(graph), f'metrics:={graph.namespace}/monitor/metrics/m'
-    flying.changes = {'model': 'm'}
-    planner = script(graph, REPOSITORY / 'examples/adaptive_horizon.py', '--ros-args', '-r', remap)
+    flying.model, example = 'm', REPOSITORY / 'examples/adaptive_horizon.py'
+    planner = graph.script(example, '--ros-args', '-r', remap, stderr=subprocess.PIPE)
     details, metrics = (
         graph.collect(Details, 'monitor/details'),
         graph.collect(Metrics, 'monitor/metrics/m'),
     )
     graph.status('monitor: m model', 'ok', 'Trust it', flying)
-    flying.changes['climb'] = 0.012
+    flying.climb = 0.012
     graph.status('monitor: m model', 'warn', 'drift: it rises 12 mm a step', flying)
     assert {one.fault for x in details for model in x.models for one in model.findings} <= {'drift'}
     assert (metrics[-1].trust, details[-1].alarms[-1].who) == (approx(0.4), 'm')
@@ -180,19 +203,33 @@ def test_a_named_fault_comes_once_and_stays_and_a_planner_shortens_its_horizon(g
     assert re.findall(r'planning (\d+) steps', planner.stderr.read())[-1] == '20'
 
 
-@pytest.mark.skipif(not importlib.util.find_spec('rosbag2_interfaces'), reason='needs rosbag2')
+@needs_rosbag2
 def test_an_alarm_leaves_a_bag_that_audit_reads(graph, tmp_path):
     keys = {'window': 2, 'black_box.folder': str(tmp_path), 'black_box.after': 2}
     monitor, flying = graph.start('monitor', keys), Flying(graph)
     graph.wait(lambda: graph.node.count_subscribers('prediction') == 2, meanwhile=flying)
     graph.status(MODEL, 'ok', 'Trust it', flying)
-    flying.changes = {'climb': 0.05}
+    flying.climb = 0.05
     graph.wait(lambda: 'The black box saved' in monitor.output, meanwhile=flying)
     assert monitor.stop() == 0
     (bag,) = tmp_path.iterdir()
     (model,) = audit(bag, settings={'window': 2})['models'].values()
     assert model['level'] == 'error'
     assert model['alarms'][0]['start'] > 0.5
+
+
+@needs_rosbag2
+def test_an_alarm_between_two_recorders_is_saved_too(graph, tmp_path):
+    box = BlackBox(graph.node, from_keys({'black_box.folder': str(tmp_path)}).black_box)
+    flying, topics = Flying(graph), [f'{graph.namespace}/odom']
+    box.update(topics)
+    box.update(topics := [*topics, f'{graph.namespace}/prediction'])  # this ends the first
+    box.alarm()
+    try:
+        graph.wait(lambda: box.saved, meanwhile=lambda: (flying(), box.update(topics)))
+    finally:
+        box.close(lambda: None)
+    assert not box.trouble
 
 
 @pytest.mark.parametrize('skew', [0, 7 * 10**9, -(10**15)])

@@ -1,21 +1,23 @@
 import math
 import os
+import re
 import signal
 import time
 
 import pytest
 from pytest import approx
 
-from support import flights, messages
 from support.graph import new_graph
+from support.libraries import PIP_ONLY
 from support.ros import running
 
 # isort: split
 from geometry_msgs.msg import Twist
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
 
 from support.flying import NASTY, Flying
-from wm_diag_ros.msg import Metrics, Reacquisition
+from wm_diag_ros.msg import Details, Metrics, Reacquisition
 
 SCENE = {'target.topic': 'sim/target', 'target.truth_topic': 'sim/target_truth', 'window': 2}
 
@@ -39,13 +41,10 @@ def test_the_monitor_says_what_is_wrong_and_lives_on(graph):
     assert int(status.values['n']) > 0
     assert '<' not in graph.raw_statuses[model].name
 
-    for changes, words in [
-        ({'position': [math.nan] * 90}, 'NaN or inf'),
-        ({'position': [1.0] * 4}, 'position has 4 numbers'),
-    ]:
-        flying.changes = changes
+    for position, words in ([math.nan] * 90, 'NaN or inf'), ([1.0] * 4, 'position has 4 numbers'):
+        flying.position = position
         graph.status(model, 'error', words, flying)
-        flying.changes = {}
+    flying.position = None
     status = graph.status(model, 'ok', meanwhile=flying)
     assert int(status.values['ever.non_finite']) > 0 < int(status.values['ever.malformed'])
 
@@ -60,21 +59,29 @@ def test_the_monitor_says_what_is_wrong_and_lives_on(graph):
 def test_a_pause_and_a_seek_back_leave_the_numbers_right(graph):
     graph.start('monitor', {'window': 4})
     flying, d2 = Flying(graph), f'monitor: {NASTY} D2'
-    flying.changes = {'climb': 0.01}
+    flying.climb = 0.01
+    details = graph.collect(Details, 'monitor/details')
     graph.status(d2, 'warn', meanwhile=flying)
-    graph.status(d2, 'stale', 'silent')
-    graph.pause(2)
+    # A shorter silence is no pause.
+    graph.wait(
+        lambda: re.search(r'for ([3-9]|\d\d) s', graph.status(d2, 'stale', 'silent').message)
+    )
     flying.seek(flying.step)
     assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
     assert 'breaks.pause' in graph.status('monitor: inputs', meanwhile=flying).values
     stuck = flying.step
-    graph.status(
-        d2, 'stale', 'not advanced', lambda: (time.sleep(0.02), flying.seek(stuck - 1), flying())
-    )
+
+    def repeat():
+        time.sleep(0.02)
+        flying.step = stuck - 1
+        flying.advance()
+
+    graph.status(d2, 'stale', 'not advanced', repeat)
     flying.seek(stuck)
-    graph.pause(1.5, flying)
+    graph.wait(lambda: flying.step > stuck + 75, meanwhile=flying)
     flying.seek(flying.step - 40)
-    graph.pause(2, flying)
+    graph.wait(lambda: 'clock_jump' in details[-1].break_kinds, meanwhile=flying)
+    graph.wait(lambda: details[-1].time > details[-1].break_times[-1] + 1.5, meanwhile=flying)
     assert float(graph.status(d2, 'warn', meanwhile=flying).values['value']) == approx(0.3)
     assert graph.statuses['monitor: inputs'].values['breaks.clock_jump'] == '1'
 
@@ -86,22 +93,25 @@ def test_publishers_that_die_and_return_and_a_burst_past_the_limit(graph):
     for publisher in (flying.odometry, flying.predictions):
         graph.node.destroy_publisher(publisher)
     graph.status(model, 'stale', 'no publisher')
-    flying = Flying(graph)
+    flying = Flying(graph, depth=1000)
     flying.seek(5000)
     graph.status(model, 'ok', meanwhile=flying)
 
-    os.kill(monitor.pid, signal.SIGSTOP)
-    payload = messages.encode('wm_diag_ros/msg/Prediction', messages.prediction(flights.START))
+    graph.status('monitor: inputs', 'ok', meanwhile=flying)
+    monitor.signal(signal.SIGSTOP)
     for _ in range(3000):
-        flying.predictions.publish(payload)
-    os.kill(monitor.pid, signal.SIGCONT)
-    lost = f'lost.{graph.namespace}/prediction'
-    if 'cyclone' not in os.environ.get('RMW_IMPLEMENTATION', ''):  # it gives no sequence numbers
+        flying.advance()
+    flying.seek(flying.step)
+    monitor.signal(signal.SIGCONT)
+    # Without sequence numbers there is no count, but the level must rise all the same. The
+    # publishers still hold the last 20 s, so the hole may have left the window by the next tick.
+    graph.status('monitor: inputs', 'warn', ' lost', flying)
+    if 'fastrtps' in get_rmw_implementation_identifier() and os.getenv('ROS_DISTRO') != 'humble':
+        lost = f'lost.{graph.namespace}/prediction'
         graph.wait(lambda: lost in graph.statuses['monitor: inputs'].values, meanwhile=flying)
-        assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) <= 3000
-    assert (
-        float(graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying).values['value']) < 1e-6
-    )
+        assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) < flying.step - 5000
+    d2 = graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying)
+    assert float(d2.values['value']) < 1e-6
 
 
 def test_the_model_node_doubts_a_twist_that_holds_a_thrust(graph):
@@ -141,11 +151,17 @@ def test_several_models_on_simulated_time_and_a_fault_injected_while_they_run(gr
 
 
 @pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_every_node_cleanly(graph, number):
-    nodes = [graph.start(name, {'model.name': 'hold'}) for name in ('sim', 'model', 'monitor')]
-    graph.status('monitor: hold D1a')
-    for node in nodes:
-        assert node.stop(number) == 0
+def test_the_nodes_need_only_what_rosdep_has_and_end_cleanly_on_a_signal(graph, number, tmp_path):
+    for library in (*PIP_ONLY, 'pandas'):
+        (tmp_path / f'{library}.py').write_text('raise ImportError("the nodes do without this")')
+    env = {'PYTHONPATH': os.pathsep.join([str(tmp_path), os.environ.get('PYTHONPATH', '')])}
+    for name in ('sim', 'model', 'monitor'):
+        graph.start(name, {'model.name': 'constant-velocity', 'window': 2}, env=env)
+    assert float(graph.status('monitor: constant-velocity D2', 'ok').values['value']) > 0
+    for node in graph.started:
+        node.signal(number)
+    for node in graph.started:
+        assert node.wait(10) == 0
         assert 'Traceback' not in node.output
 
 
@@ -158,12 +174,3 @@ def test_bad_settings_are_refused_at_the_start(executable, parameters, words):
         assert node.wait() == 2
     assert words in node.output
     assert 'Traceback' not in node.output
-
-
-def test_the_nodes_need_nothing_that_rosdep_lacks(graph, tmp_path):
-    for library in ('rosbags', 'mcap', 'pandas', 'pyulog', 'torch', 'zstandard', 'lz4', 'plotly'):
-        (tmp_path / f'{library}.py').write_text('raise ImportError("only pip has this")')
-    env = {'PYTHONPATH': os.pathsep.join([str(tmp_path), os.environ.get('PYTHONPATH', '')])}
-    for name in ('sim', 'model', 'monitor'):
-        graph.start(name, {'model.name': 'constant-velocity', 'window': 2}, env=env)
-    assert float(graph.status('monitor: constant-velocity D2', 'ok').values['value']) > 0

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from pytest import approx
 
@@ -29,8 +26,7 @@ def test_a_hosted_model_is_probed_and_nothing_is_published_to_a_flight_stack(gra
     graph.start('model', {'model.name': 'physics', 'model.conditioning': 'executed', 'window': 2})
     graph.start('monitor', {'window': 2})
     graph.start('prober', {'probe.period': 0})
-    results = []
-    graph.node.create_subscription(ProbeResult, 'prober/wall', results.append, LATCHED)
+    results = graph.collect(ProbeResult, 'prober/wall', LATCHED)
     graph.status('prober: service', 'stale', 'not probed yet')
     assert graph.call(Trigger, 'prober/run', Trigger.Request()).success
     for name in ('wall', 'ground', 'target_reversal', 'action', 'velocity', 'cold_start'):
@@ -40,8 +36,8 @@ def test_a_hosted_model_is_probed_and_nothing_is_published_to_a_flight_stack(gra
     assert graph.set_parameter('model', 'inject.through_walls', True).successful
     graph.call(Trigger, 'prober/run', Trigger.Request())
     graph.status('prober: physics wall', 'error', 'optimistic')
-    graph.wait(lambda: len(results) == 2)
-    assert [(one.optimism, one.pass_through) for one in results] == [(0, 0), (1, 1)]
+    graph.wait(lambda: results[-1].findings)
+    assert [(results[x].optimism, results[x].pass_through) for x in (0, -1)] == [(0, 0), (1, 1)]
 
     assert graph.status('monitor: physics model', 'ok').values['conditioning'] == 'executed'
     d2 = graph.statuses['monitor: physics D2'].values
@@ -95,16 +91,13 @@ def test_a_slow_garbled_or_dead_service_becomes_a_status(graph):
 
 
 def test_the_recurrent_example_is_scored_and_probed_against_a_real_obstacle(graph):
-    example = [sys.executable, REPOSITORY / 'examples/recurrent_node.py', '--ros-args']
+    example = [REPOSITORY / 'examples/recurrent_node.py', '--ros-args']
     remaps = 'odom:=sim/odom', 'command:=sim/command', f'__ns:={graph.namespace}'
     graph.start('monitor', {'window': 2})
     ceiling = {'obstacles.roof.center': [0.0, 0.0, 3.1], 'obstacles.roof.size': [99.0, 99.0, 1.0]}
     graph.start('prober', {**OFTEN, **ceiling})
-    with subprocess.Popen([*example, *(word for rule in remaps for word in ('-r', rule))]) as node:
-        try:
-            graph.status('monitor: recurrent D2', 'ok')
-            assert float(graph.status('prober: recurrent wall', 'error').values['optimism']) == 1
-            graph.status('prober: recurrent action', 'ok')
-            assert 'does not apply' in graph.status('prober: service', 'ok').values['ground']
-        finally:
-            node.terminate()
+    graph.script(*example, *(word for rule in remaps for word in ('-r', rule)))
+    graph.status('monitor: recurrent D2', 'ok')
+    assert float(graph.status('prober: recurrent wall', 'error').values['optimism']) == 1
+    graph.status('prober: recurrent action', 'ok')
+    assert 'does not apply' in graph.status('prober: service', 'ok').values['ground']

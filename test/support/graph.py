@@ -4,6 +4,9 @@ import contextlib
 import html
 import itertools
 import os
+import signal
+import subprocess
+import sys
 import time
 from typing import NamedTuple
 
@@ -34,7 +37,7 @@ class Graph:
     """In a namespace of its own, so that what is left of an earlier test is not found."""
 
     def __init__(self, stack, namespace=None):
-        self._stack, self.at_exit = stack, stack.callback
+        self._stack = stack
         self.namespace = namespace or f'/test_{os.getpid()}_{next(_numbers)}'
         context = rclpy.Context()
         context.init()
@@ -43,6 +46,8 @@ class Graph:
         stack.callback(self.node.destroy_node)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
+        self._clients = {}
+        self.started = []
         self.statuses = {}
         self.raw_statuses = {}
         self.node.create_subscription(DiagnosticArray, '/diagnostics', self._on_diagnostics, 100)
@@ -59,11 +64,21 @@ class Graph:
     def start(self, executable, parameters=None, *, name=None, env=None, ros_args=()):
         remaps = ['-r', f'__ns:={self.namespace}', '-r', f'__node:={name or executable}', *ros_args]
         process = running(executable, parameters=parameters, ros_args=remaps, env=env)
-        return self._stack.enter_context(process)
+        self.started.append(self._stack.enter_context(process))
+        return self.started[-1]
 
-    def collect(self, message_type, topic, **options):
+    def script(self, *words, env=None, **options):
+        """Starts a Python script, which is killed at the end of the test."""
+        command, env = [sys.executable, *map(str, words)], {**os.environ, **(env or {})}
+        process = self._stack.enter_context(
+            subprocess.Popen(command, env=env, text=True, **options)
+        )
+        self._stack.callback(process.kill)
+        return process
+
+    def collect(self, message_type, topic, qos=1000):
         received = []
-        self.node.create_subscription(message_type, topic, received.append, 1000, **options)
+        self.node.create_subscription(message_type, topic, received.append, qos)
         return received
 
     def wait(self, condition, timeout=30.0, meanwhile=None):
@@ -76,10 +91,6 @@ class Graph:
             self._executor.spin_once(timeout_sec=0.01)
         return result
 
-    def pause(self, seconds, meanwhile=None):
-        end = time.monotonic() + seconds
-        self.wait(lambda: time.monotonic() > end, seconds + 10, meanwhile)
-
     def status(self, name, level=None, saying='', meanwhile=None, timeout=30.0):
         """Waits for a new status of that level, with those words."""
         self.statuses.pop(name, None)
@@ -90,13 +101,19 @@ class Graph:
 
         return self.wait(found, timeout, meanwhile)
 
-    def call(self, service_type, name, request, timeout=30.0):
-        client = self.node.create_client(service_type, name)
-        self.wait(client.service_is_ready)
-        self.pause(0.3)  # the reply's path is matched a moment after the request's
-        reply = client.call_async(request)
-        self.wait(reply.done, timeout)
-        return reply.result()
+    def call(self, service_type, name, request):
+        """It may ask twice: a reply is lost if its path is matched later than the request's."""
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_type, name)
+        client, replies, due = self._clients[name], [], 0.0
+
+        def ask():
+            nonlocal due
+            if time.monotonic() > due and client.service_is_ready():
+                replies.append(client.call_async(request))
+                due = time.monotonic() + 3
+
+        return self.wait(lambda: [one.result() for one in replies if one.done()], meanwhile=ask)[0]
 
     def set_parameter(self, node, key, value):
         request = SetParameters.Request(parameters=[Parameter(key, value=value).to_parameter_msg()])
@@ -106,4 +123,7 @@ class Graph:
 @contextlib.contextmanager
 def new_graph(namespace=None):
     with contextlib.ExitStack() as stack:
-        yield Graph(stack, namespace)
+        graph = Graph(stack, namespace)
+        yield graph
+        for process in graph.started:  # so that they end side by side
+            process.signal(signal.SIGINT)

@@ -1,4 +1,4 @@
-"""Real message packages, built on first use: px4_msgs from the definitions inside a recording.
+"""Real message packages, built on first use.
 
 Each function returns the environment variables under which a subprocess imports its package.
 """
@@ -13,15 +13,15 @@ from pathlib import Path
 import pytest
 
 from support import GENERATED
-from support.data import PX4_FLIGHT
 from support.ros import require_ros
 from wm_diag_ros.recordings.definitions import LAYOUTS
 
-MESSAGES = (
-    'TrajectorySetpoint',
-    'VehicleControlMode',
-    'VehicleLandDetected',
-    'VehicleOdometry',
+# The layouts that PX4 1.16 has, by the release that brought each.
+_PX4 = (
+    'VehicleControlMode.1.15',
+    'VehicleLandDetected.1.14',
+    'VehicleLocalPosition.1.16',
+    'VehicleOdometry.1.14',
 )
 
 _PACKAGE_XML = """\
@@ -47,30 +47,29 @@ file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg)
 foreach(needed %(needs)s)
   find_package(${needed} REQUIRED)
 endforeach()
+# C++ is half of the build, and Python needs it only on Humble.
+if(NOT "$ENV{ROS_DISTRO}" STREQUAL humble)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX _cpp:)
+endif()
 rosidl_generate_interfaces(%(package)s ${messages} DEPENDENCIES %(needs)s)
 ament_package()
 """
 
 
 def px4_msgs_env() -> dict[str, str]:
-    """The release that made the recording, with the types in MESSAGES."""
-    definitions = _recorded_definitions()
-    local = {
-        'VehicleLocalPosition': (LAYOUTS / 'px4_msgs/VehicleLocalPosition.1.16.msg').read_text()
-    }
-    return _environment(_build({name: definitions[name] for name in MESSAGES} | local))
+    """The release that made the packaged flight."""
+    return _environment(_build({name.partition('.')[0]: _layout(name) for name in _PX4}))
 
 
 def other_release_env() -> dict[str, str]:
     """A release that does not match: only VehicleOdometry, without its variances."""
-    lines = _recorded_definitions()['VehicleOdometry'].splitlines(keepends=True)
+    lines = _layout(_PX4[-1]).splitlines(keepends=True)
     shorter = ''.join(line for line in lines if '_variance' not in line)
     return _environment(_build({'VehicleOdometry': shorter}))
 
 
 def perception_env() -> dict[str, str]:
     """tf2_msgs, vision_msgs and mavros_msgs, with only a few types."""
-    require_ros()
     vision = {path.stem: path.read_text() for path in LAYOUTS.glob('vision_msgs/*.msg')}
     tf = {'TFMessage': 'geometry_msgs/TransformStamped[] transforms\n'}
     needs = ('std_msgs', 'geometry_msgs')
@@ -79,15 +78,13 @@ def perception_env() -> dict[str, str]:
     return _environment(*(_build(types, name, needs) for name, types in packages.items()))
 
 
-def _recorded_definitions() -> dict[str, str]:
-    require_ros()
-    rosbag2 = pytest.importorskip('rosbags.rosbag2')
-    with rosbag2.Reader(PX4_FLIGHT) as reader:
-        return {c.msgtype.rpartition('/')[2]: c.msgdef.data for c in reader.connections}
+def _layout(name: str) -> str:
+    return (LAYOUTS / 'px4_msgs' / f'{name}.msg').read_text()
 
 
 def _build(definitions: dict[str, str], package='px4_msgs', needs=()) -> Path:
     """Return the install prefix, building it unless an earlier run did."""
+    require_ros()
     # Not at the top: Windows has none, and must still get as far as skipping.
     import fcntl
 

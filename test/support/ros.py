@@ -3,12 +3,12 @@
 import contextlib
 import importlib.util
 import os
-import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from signal import SIGINT
 
 import pytest
 import yaml
@@ -83,9 +83,12 @@ class Process:
                 pytest.fail(f'did not print {text!r} within {timeout} s')
             time.sleep(0.05)
 
-    def stop(self, signal_number: int = signal.SIGINT, timeout: float = 10.0) -> int:
+    def signal(self, number: int) -> None:
+        self._popen.send_signal(number)
+
+    def stop(self, number: int = SIGINT, timeout: float = 10.0) -> int:
         """Signal it, kill it if it lingers, and return the exit code."""
-        self._popen.send_signal(signal_number)
+        self.signal(number)
         try:
             return self._popen.wait(timeout)
         except subprocess.TimeoutExpired:

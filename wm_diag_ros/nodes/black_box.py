@@ -52,15 +52,15 @@ class BlackBox:
         self._alarm: tuple[float, str] | None = None
         self._reply: Any = None
         self._ending = False
+        self._ended_for: tuple[float, str] | None = None
         self.saved: list[Path] = []
         self.trouble = ''
         """Why it is not recording, if it is not."""
 
     def alarm(self) -> None:
         """One that comes while another waits for its snapshot is in the same bag."""
-        if self._recorder and not self._ending:
-            name = time.strftime('alarm_%Y-%m-%d_%H-%M-%S')
-            self._alarm = self._alarm or (time.monotonic() + self._options.after, name)
+        name = time.strftime('alarm_%Y-%m-%d_%H-%M-%S')
+        self._alarm = self._alarm or (time.monotonic() + self._options.after, name)
 
     def update(self, topics: Collection[str]) -> None:
         """Takes the recorder one step further. It never waits."""
@@ -110,24 +110,25 @@ class BlackBox:
 
     def _end(self) -> None:
         assert self._recorder
-        self._ending = True
+        # An alarm that comes from now on is left to the next recorder.
+        self._ending, self._ended_for, self._alarm = True, self._alarm, None
         self._recorder.terminate()
 
     def _collect(self) -> None:
         assert self._recorder
         answered = self._reply and self._reply.done() and self._reply.result().success
-        if self._alarm and answered and self._bag.is_dir():
-            self.saved.append(self._bag.rename(self._folder / f'{self._alarm[1]}_{os.getpid()}'))
+        if (alarm := self._ended_for) and answered and self._bag.is_dir():
+            self.saved.append(self._bag.rename(self._folder / f'{alarm[1]}_{os.getpid()}'))
             self._node.get_logger().info(f'The black box saved {self.saved[-1]}')
         else:
             shutil.rmtree(self._bag, ignore_errors=True)
-            if self._alarm or not self._ending:
+            if alarm or not self._ending:
                 self.trouble = (
                     f'`ros2 bag record` failed, with the exit code {self._recorder.poll()}'
                 )
         if len(self.saved) >= MAX_BAGS:
             self.trouble = f'it has saved {MAX_BAGS} bags'
-        self._recorder, self._alarm, self._reply, self._ending = None, None, None, False
+        self._recorder, self._ended_for, self._reply, self._ending = None, None, None, False
 
 
 def _end_with_parent() -> None:

@@ -12,6 +12,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from wm_diag_ros.settings.files import load_settings
 from wm_diag_ros.settings.values import convert
 
 Arguments = Mapping[str, str]
@@ -79,14 +80,14 @@ def node(executable: str, given: Arguments, texts: Arguments | None = None) -> A
         key: ParameterValue(text, value_type=str) for key, text in (texts or {}).items() if text
     }
     overrides['use_sim_time'] = is_on(given, 'use_sim_time')
-    # The file comes after this, so a folder that it names is used instead.
-    defaults = [{'black_box.folder': 'black_box'}] * is_on(given, 'black_box')
+    if is_on(given, 'black_box') and not load_settings(Path(given['params_file'])).black_box.folder:
+        overrides['black_box.folder'] = 'black_box'
     return Node(
         package='wm_diag_ros',
         executable=executable,
         name=executable,
         namespace=given['namespace'],
-        parameters=[*defaults, given['params_file'], overrides],
+        parameters=[given['params_file'], overrides],
         ros_arguments=['--log-level', given['log_level']],
         output='screen',
     )

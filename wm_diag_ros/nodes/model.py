@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from typing import Any
 
@@ -62,11 +61,11 @@ class ModelHost:
         node.create_service(Rollout, 'world_model/rollout', self._on_request)
         self._statuses = StatusPublisher(node)
         self._published = self._skipped = self._dropped = 0
-        self._seconds_a_start, self._dropped_at = _TICK_AT_MOST_S, -math.inf
+        self._seconds_a_start = _TICK_AT_MOST_S
         self._skipped_for = ''
         self._timed = False
         self._problems: list[Problem] = []
-        self._failure = '', 0.0
+        self._lately: dict[str, tuple[Problem, float]] = {}
 
     def tick(self) -> None:
         """Runs the model on the states that have arrived."""
@@ -79,20 +78,13 @@ class ModelHost:
             try:
                 self._run(tracks)
             except InputError as error:
-                self._failure = str(error), time.monotonic() + _FAILURE_SHOWN_S
+                self._report(Problem('error', str(error)))
 
         problems = [*self._problems]
         problems += map(as_problem, command_issues(self._listener.follower.log, live=True))
         if self._skipped_for and not self._idle():
             problems.append(Problem('stale', f'no rollouts: {explain(self._skipped_for)}'))
-        if time.monotonic() < self._dropped_at + _FAILURE_SHOWN_S:
-            text = (
-                f'the model is too slow: it takes {1000 * self._seconds_a_start:.0f} ms a start, '
-                f'and its dt is {1000 * self._runner.model.dt:g} ms. Starts are skipped'
-            )
-            problems.append(Problem('warn', text))
-        if time.monotonic() < self._failure[1]:
-            problems.append(Problem('error', self._failure[0]))
+        problems += [one for one, until in self._lately.values() if time.monotonic() < until]
         self._statuses.update([one.level for one in problems], lambda: self._status(problems))
 
     def _run(self, tracks: Tracks) -> None:
@@ -107,8 +99,13 @@ class ModelHost:
                 self._publish(batch)
             elif batch.reason == 'too_slow':
                 self._dropped += len(batch.stamp)
-                if self._timed and self._seconds_a_start > self._runner.model.dt / 2:
-                    self._dropped_at = time.monotonic()
+                # A quicker model falls behind only through a stall, or a fast replay.
+                if self._timed and self._seconds_a_start > 0.9 * (dt := self._runner.model.dt):
+                    text = (
+                        f'the model is too slow: it takes {1000 * self._seconds_a_start:.0f} ms a '
+                        f'start, and its dt is {1000 * dt:g} ms. Starts are skipped'
+                    )
+                    self._report(Problem('warn', text))
             else:
                 self._skipped += len(batch.stamp)
                 self._skipped_for = batch.reason
@@ -116,6 +113,9 @@ class ModelHost:
             took, share = (time.monotonic() - began) / ran, 0.3 if self._timed else 1
             self._seconds_a_start += share * (took - self._seconds_a_start)
             self._timed = True
+
+    def _report(self, problem: Problem) -> None:
+        self._lately[problem.level] = problem, time.monotonic() + _FAILURE_SHOWN_S
 
     def _idle(self) -> str:
         """Why it has no commands, if that is as it should be."""

@@ -28,20 +28,38 @@ class Vitals:
     def __init__(self, listener: Listener[LiveAssessment]) -> None:
         self._listener = listener
         self._advanced = 0, time.monotonic()
+        self._ticked, self._unseen = 0.0, (0.0, -math.inf)
         self._heard: dict[str, tuple[int, float]] = {}
         self._rates: dict[str, float] = {}
         self._idle_at = -math.inf
         self._idle = ''
 
     def standstill(self, problems: list[Problem]) -> list[Problem]:
-        """Messages may go on coming while their clock does not, and freeze the window."""
+        """The clock of the messages may stand still and freeze the window, or leap past it."""
         tracks, now = self._listener.follower.tracks, time.monotonic()
         if tracks.head != self._advanced[0] or any(one.level == 'stale' for one in problems):
             self._advanced = tracks.head, now
         waited = now - self._advanced[1]
         if waited < max(_PATIENCE_S, 5 * tracks.state.period.current / SECOND):
-            return []
+            return self._leap(now)
         return [Problem('stale', f"the state's stamps have not advanced for {waited:.0f} s")]
+
+    def _leap(self, now: float) -> list[Problem]:
+        """A backlog can carry a fault, or a hole, right through the window between two ticks."""
+        tracks = self._listener.follower.tracks
+        since = tracks.time / SECOND - tracks.settings.window
+        # A hole that reaches into the window is reported by its own rule.
+        holes = (one.time for one in tracks.log.breaks.latest if one.time + one.seconds > since)
+        if since > self._ticked and (unseen := min([since, *holes]) - self._ticked) > 1:
+            self._unseen = unseen, now + tracks.settings.window
+        self._ticked = tracks.time / SECOND
+        if now > self._unseen[1] or 'hole' in tracks.settings.rules.off:
+            return []
+        text = (
+            f'{self._unseen[0]:.0f} s of the flight passed unjudged, and some of it may be lost: '
+            'this computer stalled, or the replay is too fast'
+        )
+        return [Problem('warn', text, 'hole')]
 
     def checked(
         self, assessed: Mapping[str, Assessed], problems: list[Problem]
@@ -50,12 +68,12 @@ class Vitals:
         tracks = self._listener.follower.tracks
         stale = [problem for problem in problems if problem.level == 'stale']
         self._idle = '' if stale else tracks.why_idle()
+        now = tracks.time / SECOND
         if self._idle:
-            self._idle_at = tracks.time / SECOND
-        elif (
-            not stale
-            and tracks.time / SECOND < self._idle_at + seconds_to_judge(tracks.settings) + 3
-        ):
+            self._idle_at = now
+        elif now < self._idle_at:  # another topic has become the state, and flight time starts anew
+            self._idle_at = -math.inf
+        elif not stale and now < self._idle_at + seconds_to_judge(tracks.settings) + 3:
             self._idle = _WARMING_UP
         self._heard = {name: self._heard[name] for name in assessed if name in self._heard}
         self._rates = {name: self._rates[name] for name in assessed if name in self._rates}
