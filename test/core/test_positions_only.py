@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.signal import lfilter
 
 from support import flights
 from support.flights import START, scored, series, stamps
@@ -44,8 +45,15 @@ def test_the_baseline_is_that_of_the_true_velocity(kind):
         return scored(predictors=[Runner('m', ConstantVelocity(0.02))], state=samples)[0]['m'].d2
 
     found, true = d2(mocap(kind)), d2(flights.state(stamps(12)))
-    assert found.baseline == approx(true.baseline, rel=0.15)
+    assert found.baseline == approx(true.baseline, rel=0.1)
     assert found.value == approx(found.baseline)
+
+
+def test_noise_that_lasts_is_not_taken_for_motion():
+    stamp, drift = stamps(12, 50), [0.01, 0, 0]
+    wobble = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(0, 0.001, (600, 3)), axis=0)
+    path = np.outer((stamp - START) / SECOND, drift) + wobble
+    assert abs(velocities(states(stamp, stamp, path))[64:] - drift).mean() < 0.004
 
 
 @pytest.mark.parametrize(('rate', 'most'), [(10, 0.01), (100, 0.001)])
