@@ -23,6 +23,7 @@ BENCHMARKS = (
     'attribution',
     'alarms',
     'sound_models',
+    'mocap',
     'compare_coverage',
     'study',
     'latent',
