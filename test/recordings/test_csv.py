@@ -107,6 +107,7 @@ SPELLINGS = {
     'spaces': circle().replace(',', ' , '),
     'trailing separators': circle().replace('\n', ',\n').replace(',\n', '\n', 1),
     'comments': '# made by a script\n# ' + circle() + '# end\n',
+    'one trailing separator': with_cell(9, 6, '0,,'),
     'no last newline': circle().rstrip(),
     'minus signs': circle().replace('-', '\N{MINUS SIGN}'),
     'capitals': circle('Time,PX,PY,PZ,Vel X,Vel Y,Vel Z'),
@@ -139,6 +140,11 @@ def test_stamps_are_exact_in_every_unit(saved, first, step, first_stamp):
     assert stamp.tolist() == [first_stamp + 20_000_000 * row for row in range(150)]
 
 
+def test_the_point_in_a_date_groups_no_thousands(saved):
+    path = saved('t;x;y;z\n2026-03-05 15:24:37.911;1;2;3\n2026-03-05T16:24:38.123+01:00;1;2;3\n')
+    assert series_of(path)['state'].stamp.tolist() == [1772724277911000000, 1772724278123000000]
+
+
 def test_a_step_of_one_needs_evidence(saved):
     def period(text, *assignments):
         return np.diff(series_of(saved(text), *assignments)['state'].stamp)[0]
@@ -158,7 +164,7 @@ REFUSALS = [
     (with_cell(9, 1, '1\x002'), [], "line 9: 'x'"),
     (with_cell(9, 0, '03/05/2026'), [], "line 9: 't'"),
     (with_cell(9, 0, '#DIV/0!'), [], "line 9: 't' is '#DIV/0!'"),
-    ('t_ms;x_mm;y_mm;z_mm\n0;990;0;0\n20;1.010;0;0\n', [], 'from line 3 on.*thousands'),
+    ('t_ms;x_mm;y_mm;z_mm\n0;990;0;0\n20;1.010;0;0\n', [], "'1.010' in line 3 may group thousands"),
     (with_cell(9, 1, '0,5'), [], r'line 9 has 8 cell\(s\), and the header has 7'),
     (with_cell(9, 1, '"0,5"'), [], "'0,5' in line 9, that mixes decimal marks"),
     (with_cell(9, 6, '"0'), [], 'line 9 opens a quote'),
@@ -183,7 +189,8 @@ REFUSALS = [
     (circle().encode('utf-16'), [], 'not UTF-8'),
     ((circle() + '# 20 \N{DEGREE SIGN}C').encode('latin-1'), [], 'not UTF-8 text'),
     (circle() + '1' * MAX_LINE, [], 'line 152 is past the limit'),
-    ('t,x,y,z\n', [], 'fewer than two rows'),
+    ('t,x,y,z\n', [], 'a header and no rows'),
+    ('t,x,y,z\n0,0,0,0\n', [], 'fewer than two rows'),
     ('', [], 'empty'),
 ]
 

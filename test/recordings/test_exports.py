@@ -97,6 +97,12 @@ def test_the_pose_is_read_in_its_order(saved, text):
     np.testing.assert_allclose(values[:, [0, 1, 2, 6, 7, 8, 9]], np.c_[POSITION, XYZW], atol=1e-12)
 
 
+def test_the_orientation_of_a_tum_file_can_be_left_unused(saved):
+    values = series_of(saved(TUM, 'flight.tum'), 'state.columns.orientation=none')['state'].values
+    np.testing.assert_allclose(values[:, :3], POSITION)
+    assert np.isnan(values[:, 6:10]).all()
+
+
 def test_the_stamp_of_the_message_is_preferred_to_its_arrival(saved):
     assert series_of(saved(ROSTOPIC))['state'].stamp.tolist() == NANOSECONDS.tolist()
 

@@ -14,16 +14,20 @@ from typing import TextIO
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.recordings.tables.names import Heading, heading, plain
 
-MAX_LINE = 2**17
-MAX_TITLE_LINES = 100
-MAX_OTHER_LINES = 10
-COMMENT_MARKS = '#%'
-
+MAX_LINE, MAX_TITLE_LINES, MAX_OTHER_LINES = 2**17, 100, 10
 CELL_END = '\x1f'
 """Takes the separator's place, so that quotes can go and a comma is only ever a decimal one."""
+NO_HEADER = (
+    'it has no header, and is no TUM trajectory (time, position and a unit quaternion, between '
+    'spaces). Add a first line that names the columns, such as t,x,y,z.'
+)
 
-_SEPARATORS = ',;\t| '
-_SPREADSHEET_ERROR = re.compile(r'#(N/A|DIV/0!|(VALUE|REF|NUM|NULL)!|NAME\?)')
+_TUM = ['timestamp', 'tx', 'ty', 'tz', 'qx', 'qy', 'qz', 'qw']
+_COMMENT = re.compile(r'%|#(?!N/A|DIV/0!|(VALUE|REF|NUM|NULL)!|NAME\?)')
+_NUMBERS = re.compile(r'[-+.\deE\s,;|]+')
+_WORD = re.compile(r'\s*[/_]*[^\W\d_]')
+
+Lines = Iterator[tuple[int, str]]
 
 
 class Text:
@@ -36,106 +40,111 @@ class Text:
         self.notes: list[str] = []
         self.losses: list[str] = []
         lines = enumerate(iter(partial(stream.readline, MAX_LINE), ''), 1)
-        self.opening = list(islice(lines, MAX_TITLE_LINES))
-        if not self.opening:
+        if not (opening := list(islice(lines, MAX_TITLE_LINES))):
             raise InputError('it is empty.')
-        self._rest = lines
-        self.start, self.separator, self.headings = _find_header(self.opening, expected)
-        """The header's line, or 0 to read from the first."""
+        start, self.separator, names = _find_header(opening, expected)
+        if not start:
+            self.notes.append(f'It has no header, and is read as TUM: {" ".join(names)}.')
+        self.is_tum = not start
+        self.headings = [heading(*named) for named in enumerate(names)]
+        rest = _cut(chain(opening[start:], lines), self.separator)
+        first = list(islice(rest, MAX_TITLE_LINES))
+        self._rows = chain(first, rest)
+        # A header may end in names that no row fills, if nothing is made of them.
+        width = max((row.count(CELL_END) + 1 for _, row in first), default=len(names))
+        if (spare := self.headings[width:]) and not any(one.name in expected for one in spare):
+            del self.headings[width:]
+            self.notes.append(
+                f"The rows have no cells for '{spare[0].text}' and the names after it."
+            )
 
-    def first_rows(self) -> list[list[str]]:
-        """The cells of the rows that were read in the search for the header."""
-        rows = []
-        with suppress(InputError):
-            for _, row, _ in self._rows(iter(self.opening[self.start :])):
-                rows.append(row.split(CELL_END))
-        return rows
-
-    def rows(self, time: Heading | None = None) -> Iterator[tuple[int, str]]:
-        """Line numbers and rows. Each has a cell for each heading, or values would shift.
-
-        Given the `time` column, a few lines may be no rows: those with one cell, and last lines
-        that lack cells or have a word for a time.
-        """
+    def rows(self, time: Heading) -> Lines:
+        """Line numbers and rows. Each has a cell for each heading, or values would shift."""
         width = len(self.headings)
-        for number, row, line in self._without_footer(time):
+        for number, row in self._without_footer(time):
             if row.count(CELL_END) + 1 != width:
                 cells = row.split(CELL_END)
-                if time and len(cells) == 1 and len(self.notes) < MAX_OTHER_LINES:
-                    self._leave_out(number, line)
+                if len(cells) == 1 and len(self.notes) < MAX_OTHER_LINES:
+                    self._leave_out(number, row)
                     continue
                 if len(cells) < width or ''.join(cells[width:]).strip():
                     raise InputError(
                         f'line {number} has {len(cells)} cell(s), and the header has {width}: '
-                        f'{line.strip()[:60]!r}. Give it one for each column, or delete it.'
+                        f'{self._shown(row)}. Give it one for each column, or delete it.'
                     )
-                row = CELL_END.join(cells[:width])
             yield number, row
 
-    def _without_footer(self, time: Heading | None) -> Iterator[tuple[int, str, str]]:
-        rows = self._rows(chain(self.opening[self.start :], self._rest))
-        last = deque(islice(rows, MAX_OTHER_LINES))
-        for following in rows:
+    def _without_footer(self, time: Heading) -> Lines:
+        """A footer is a few last lines that lack cells, or have a word for a time."""
+        last = deque(islice(self._rows, MAX_OTHER_LINES))
+        for following in self._rows:
             last.append(following)
             yield last.popleft()
         while last:
-            number, row, line = last[-1]
+            number, row = last[-1]
             short = len(cells := row.split(CELL_END)) < len(self.headings)
-            if short and not line.endswith('\n'):
+            if short and not row.endswith('\n'):
                 self.losses.append(f'The file is cut short in line {number}, which is left out.')
-            elif time and (short or _is_word(cells[time.place])):
-                self._leave_out(number, line)
+            elif short or _WORD.match(cells[time.place]):
+                self._leave_out(number, row)
             else:
                 break
             last.pop()
         yield from last
 
-    def _leave_out(self, number: int, line: str) -> None:
-        self.notes.append(f'Line {number} is no row, and is left out: {line.strip()[:60]!r}.')
+    def _leave_out(self, number: int, row: str) -> None:
+        self.notes.append(f'Line {number} is no row, and is left out: {self._shown(row)}.')
 
-    def _rows(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str, str]]:
-        for number, line in lines:
-            if line[0] not in COMMENT_MARKS or _SPREADSHEET_ERROR.match(line):
-                row = _row(number, line, self.separator, lines)
-                if row.strip():  # CELL_END counts as a space
-                    yield number, row, line
+    def _shown(self, row: str) -> str:
+        return repr(row.replace(CELL_END, self.separator).strip()[:60])
 
 
-def _is_word(cell: str) -> bool:
-    return cell.strip().lstrip('/_')[:1].isalpha()
-
-
-def _row(number: int, line: str, separator: str, following: Iterator[tuple[int, str]]) -> str:
-    if len(line) == MAX_LINE:
-        raise InputError(f'line {number} is past the limit of {MAX_LINE:,} characters.')
-    if separator == ' ':
-        line = ' '.join(line.split())
-    if '"' not in line:
-        return line.rstrip('\n').replace(separator, CELL_END)
-    # The reader takes further lines only while a quoted cell is open, and None stops it.
-    lines = chain([line], (more for _, more in islice(following, MAX_TITLE_LINES)), [None])
-    try:
-        cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True))  # type: ignore[arg-type]
-    except csv.Error:
-        raise InputError(f'line {number} opens a quote that is not closed. Mend it.') from None
-    return CELL_END.join(cells).replace('\n', ' ')
+def _cut(lines: Lines, separator: str) -> Lines:
+    """The rows, with CELL_END between their cells and with their line's end, if it has one."""
+    for number, line in lines:
+        if len(line) == MAX_LINE:
+            raise InputError(f'line {number} is past the limit of {MAX_LINE:,} characters.')
+        if line[0] in '#%' and _COMMENT.match(line):
+            continue
+        text = ' '.join(line.split()) + '\n' * line.endswith('\n') if separator == ' ' else line
+        row = text.replace(separator, CELL_END)
+        if '"' in text:
+            # The reader takes further lines only while a quoted cell is open, and None stops it.
+            more = chain([text], (one for _, one in islice(lines, MAX_TITLE_LINES)), [None])
+            try:
+                cells = next(csv.reader(more, delimiter=separator, skipinitialspace=True))  # type: ignore[arg-type]
+            except csv.Error:
+                raise InputError(
+                    f'line {number} opens a quote that is not closed. Mend it.'
+                ) from None
+            row = CELL_END.join(cells).replace('\n', ' ') + '\n' * line.endswith('\n')
+        if row.strip():  # CELL_END counts as a space
+            yield number, row
 
 
 def _find_header(
     opening: list[tuple[int, str]], expected: Collection[str]
-) -> tuple[int, str, list[Heading]]:
-    """The line and separator that give most of the expected names; failing that, most words."""
-    best: tuple[tuple[int, int], int, str, list[str]] = (-1, 0), 0, ',', []
-    for (number, line), separator in product(opening, _SEPARATORS):
-        with suppress(InputError):
-            row = _row(number, line.lstrip(COMMENT_MARKS), separator, iter(()))
+) -> tuple[int, str, list[str]]:
+    """The line, separator and cells with most of the expected names; failing that, most words.
+
+    Of the files with no header, only a TUM trajectory says what its columns are. Its line is 0.
+    """
+    best: tuple[int, str, list[str]] = 1, ',', []
+    most = 0, 0
+    for (number, line), separator in product(opening, ',;\t| '):
+        with suppress(InputError, StopIteration):
+            _, row = next(_cut(iter([(number, line.lstrip('#%') or '\n')]), separator))
             if separator == ' ':  # In `t [s] x [m]`, the units are no columns.
                 row = re.sub(rf'{CELL_END}(?=[\[(])', ' ', row)
-            cells = row.rstrip().split(CELL_END)
-            words = [cell for cell in cells if _is_word(cell)]
+            words = list(filter(_WORD.match, cells := row.rstrip().split(CELL_END)))
             names = {name for word in words for name in (heading(0, word).name, plain(word))}
             known = sum(name in expected for name in names)
-            if (score := (known, 0 if known or separator == ' ' else len(words))) > best[0]:
-                best = score, number, separator, cells
-    _, number, separator, cells = best
-    return number, separator, [heading(place, cell) for place, cell in enumerate(cells)]
+            if (score := (known, 0 if known or separator == ' ' else len(words))) > most:
+                most, best = score, (number, separator, cells)
+    first = next((line for _, line in opening if line.strip()[:1] not in '#%'), '')
+    if most[0] < 3 and _NUMBERS.fullmatch(first):
+        if len(first.split()) == len(_TUM) and ', ' not in first:
+            return 0, ' ', _TUM
+        if not most[0] and best[0] == 1 and opening[0][1] == first:
+            raise InputError(NO_HEADER)
+    return best
