@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from wm_diag_ros.cli.options import PATH, print_json, settings_options, working
-from wm_diag_ros.errors import InputError
 
 _MOST_EXAMPLES = 60_000
 
@@ -39,7 +38,6 @@ def fit(
 ) -> None:
     """Train a small torch ensemble on each RECORDING. Then: wm-diag audit OTHER --model FILE."""
     from wm_diag_ros.api.load import as_flights
-    from wm_diag_ros.core.table import join
     from wm_diag_ros.models.fitted_file import fitted_bytes, require_torch
     from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.pipeline.examples import examples
@@ -52,12 +50,9 @@ def fit(
     from wm_diag_ros.models.learned import HISTORY
     from wm_diag_ros.models.training import train
 
-    shape, most = Shape(settings.model.dt, HISTORY, action_space), _MOST_EXAMPLES // len(recordings)
+    shape = Shape(settings.model.dt, HISTORY, action_space)
     with working('reading') as progress:
-        parts = [examples(one, settings, shape, most, progress) for one in as_flights(recordings)]
-    if len({part.query.actions.shape[2] for part in parts}) > 1:
-        raise InputError('The recordings differ in their commands. Fit on those of one kind.')
-    data = join(parts)
+        data = examples(as_flights(recordings), settings, shape, _MOST_EXAMPLES, progress)
     with working('training') as progress:
         model, error = train(data.query, data.position, shape.dt, action_space, seed, progress)
     content = fitted_bytes(model)

@@ -39,7 +39,6 @@ def identify(
     With --config, the model physics and --simulator builtin then stand for your vehicle.
     """
     from wm_diag_ros.api.load import as_flights
-    from wm_diag_ros.core.table import join
     from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.pipeline.examples import examples
     from wm_diag_ros.report import folder
@@ -49,10 +48,10 @@ def identify(
     settings = load_settings(config, assignments)
     if out:
         folder.check_file(out, recordings, force=force)
-    shape, most = Shape(settings.model.dt, 1, action_space), _MOST_EXAMPLES // len(recordings) + 2
+    shape = Shape(settings.model.dt, 1, action_space)
     with working('identify') as progress:
-        parts = [examples(one, settings, shape, most, progress) for one in as_flights(recordings)]
-        found = identify(join(parts), action_space, settings)
+        flown = examples(as_flights(recordings), settings, shape, _MOST_EXAMPLES, progress)
+        found = identify(flown, action_space, settings)
     text = found.as_parameter_file(settings)
     if out:
         folder.write_folder(out.parent, {out.name: lambda stream: stream.write(text)}, force=force)

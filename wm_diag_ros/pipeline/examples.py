@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 from wm_diag_ros.core.arrays import Ints
 from wm_diag_ros.core.inputs import Predictions, Skipped
@@ -35,9 +36,23 @@ class _Collector(Runner):
 
 
 def examples(
-    flight: Flight, settings: Settings, shape: Shape, most: int, progress: Progress | None = None
+    flights: Sequence[Flight],
+    settings: Settings,
+    shape: Shape,
+    most: int,
+    progress: Progress | None = None,
 ) -> Examples:
-    """Up to `most` of them, spread evenly over the flight."""
+    """Up to `most` of them: an equal share for each flight, spread evenly over it."""
+    share = math.ceil(most / len(flights))
+    parts = [_of_one(flight, settings, shape, share, progress) for flight in flights]
+    if len({part.query.actions.shape[2] for part in parts}) > 1:
+        raise InputError('The recordings differ in their commands. Fit on those of one kind.')
+    return join(parts)
+
+
+def _of_one(
+    flight: Flight, settings: Settings, shape: Shape, most: int, progress: Progress | None
+) -> Examples:
     collector = _Collector(shape, most)
     report = audit([flight], settings, [collector], progress=progress).report
     if spoiling := [one.text for one in report.problems if one.spoils_models]:

@@ -53,7 +53,7 @@ def probe(
     if flight and not (has_colour and senses):
         most = int(np.clip(4 * rows_a_call(signals, history), _FEWEST_STARTS, _STARTS))
         shape = Shape(model.dt, history, model.action_space, signals)
-        flown = examples(flight, settings, shape, most, progress)
+        flown = examples([flight], settings, shape, most, progress)
     how = model.dt, history, settings.horizon, model.action_space, accepts, views_of(signals)
     setup = Setup(Subject(name, *how), settings, flown.query if flown else None, flown, simulator)
 
