@@ -84,6 +84,42 @@ def test_commands_of_the_wrong_size_are_named_from_a_recording():
     )
 
 
+def test_a_few_wild_rollouts_do_not_hide_a_wrong_order():
+    class Wild(Custom):
+        def rollout(self, query):
+            path = super().rollout(query).position
+            return Rollout(path + 2 * (query.position[..., :1] * 1e3 % 1 < 0.15))
+
+    found = wm.probe(Wild((2, 0, 3, 1)), CUSTOM, {'probe.only': 'action'}).to_dict()['findings']
+    assert 'with them in the order' in found[0]['evidence']
+
+
+def test_a_model_that_runs_ahead_is_not_blamed_for_its_commands():
+    keys = {'inject.time_offset': 0.05, 'probe.only': 'action'}
+    assert faults(wm.probe('physics', PX4_FLIGHT, keys)) == []
+
+
+class Displacing(Physics):
+    def rollout(self, query):
+        return Rollout(super().rollout(query).position - query.position)
+
+
+@pytest.mark.parametrize('flight', [None, FLIGHT])
+@pytest.mark.parametrize(
+    ('model', 'keys', 'words'),
+    [('physics', {'inject.frame': True}, 'in NED'), (Displacing(from_keys({})), {}, 'with moves')],
+)
+def test_another_frame_is_named_once_and_as_nothing_else(model, keys, words, flight):
+    result = wm.probe(model, flight, keys)
+    assert (result.level, faults(result)) == ('error', ['frame'])
+    assert words in result.to_dict()['findings'][0]['evidence']
+
+
+@pytest.mark.parametrize('keys', [{'inject.drift': 0.01}, {'inject.acceleration_bias': 2}])
+def test_an_alarm_is_not_false_just_because_the_models_own_path_falls_short(keys):
+    assert faults(wm.probe('physics', None, keys | {'probe.only': 'ground'})) == []
+
+
 def test_custom_commands_that_are_positions_are_not_left_behind():
     flight = wm.Flight.from_arrays(**{**ARRAYS, 'actions': np.c_[ARRAYS['position'], ARRAYS['t']]})
     assert 'hold positions' in wm.probe(Custom(), flight).to_dict()['not_applicable']['cold_start']

@@ -69,8 +69,7 @@ def ask(setup: Setup) -> Asking[Outcome]:
         figures |= {f'error_{name}': errors[name] for name in ('original', 'reversed', 'shuffled')}
         findings = findings or _against_the_truth(ends, truth, errors, noise)
         if not findings and (setup.flown or setup.knows_autopilot):
-            error = length(ends['original'] - truth)
-            findings = yield from miswired(setup, base, rest, error, truth)
+            findings = yield from miswired(setup, base, rest, ends['original'], truth)
     if findings:
         summary = findings[0].evidence
     elif effect <= max(CLEARLY * noise, 1e-4) or share < gains.weakest(setup):

@@ -51,8 +51,12 @@ def approaches(setup: Setup, *, dive: bool = False, recorded: bool = True) -> As
     usable = reach[:pairs] * (1 - 1.5 * MARGIN) - setup.settings.vehicle.radius
     short = np.maximum(usable, 0) * np.resize(_SHARES, pairs)
     # Clear of its own path as well, so that an error of its dynamics is no false alarm.
-    margin = 2 * MARGIN * np.maximum(np.maximum(reach, own)[:pairs], setup.settings.vehicle.radius)
-    clear = np.maximum(np.maximum(reach, own)[pairs:] + margin, short)
+    farthest = np.maximum(reach, own)
+    if source == 'itself':  # that path may fall short, and the alarm then be true
+        usual = simulated(setup, query).position - query.position[:, -1:]
+        farthest = np.maximum(farthest, dot(usual, direction[:, None]).max(axis=1))
+    margin = 2 * MARGIN * np.maximum(farthest[:pairs], setup.settings.vehicle.radius)
+    clear = np.maximum(farthest[pairs:] + margin, short)
     room = np.append(short, clear)
     return Approaches(query, path, answer.moves, direction, room, source)
 

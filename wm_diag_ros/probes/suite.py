@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.frames import length
-from wm_diag_ros.diagnosis.findings import Finding
+from wm_diag_ros.core.frames import enu_from_ned, length
+from wm_diag_ros.diagnosis.findings import Finding, Kind, fitted_to
 from wm_diag_ros.diagnosis.issues import Level, worst
 from wm_diag_ros.diagnosis.result import FORMAT, Problem
 from wm_diag_ros.errors import InputError
@@ -32,6 +32,8 @@ _ROOT_CAUSES_FIRST = ('action', 'velocity', 'wall', 'ground', 'target_reversal',
 """A model that ignores its commands also fails at the wall, and not the other way round."""
 _BEYOND = 1.5
 """Times the speed in a recording, from which a made-up start is unlike any of its own."""
+_JUMP = 0.5
+"""Metres in the first step, from which another frame is considered."""
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Probed:
         if not self.outcomes:
             return [Problem('stale', 'no probe applies to this model', 'untested')]
         # With the wall untried, nothing shows that the model can foresee a failure at all.
-        for name in self.not_applicable.keys() & {'wall', *self.setup.settings.probe.only}:
+        for name in sorted(self.not_applicable.keys() & {'wall', *self.setup.settings.probe.only}):
             text = f'the {name} probe could not be run. To accept that, put it in probe.skip'
             found.append(Problem('warn', text, 'untested'))
         return found
@@ -69,7 +71,8 @@ class Probed:
     def findings(self) -> list[Finding]:
         """Causes before their effects."""
         ordered = sorted(self.outcomes, key=_ROOT_CAUSES_FIRST.index)
-        return [finding for name in ordered for finding in self.outcomes[name].findings]
+        found = [finding for name in ordered for finding in self.outcomes[name].findings]
+        return list({(one.fault, one.evidence): one for one in found}.values())
 
     def why_not(self, name: str) -> str:
         """For a probe that has no outcome."""
@@ -101,8 +104,14 @@ class Probed:
         }
 
 
-class _NotFiniteError(Exception):
-    """The model answered with NaN or inf."""
+class _UnusableAnswerError(Exception):
+    """No probe can judge such an answer. The text completes "the model answers ..."."""
+
+    def __init__(self, text: str, fault: str = '') -> None:
+        super().__init__(text)
+        summary = f'the model answers {text}'
+        named = [fitted_to(Finding.of(fault, summary), Kind(True, False))] if fault else []
+        self.outcome = Outcome('error', summary, {}, named)
 
 
 def interview(setup: Setup) -> Asking[Probed]:
@@ -114,16 +123,16 @@ def interview(setup: Setup) -> Asking[Probed]:
         raise InputError('probe.only and probe.skip leave no probe to run.')
     try:
         setup = yield from _checked(surveyed(setup), [])
-    except _NotFiniteError:
+    except _UnusableAnswerError as error:
         if setup.flown:  # the real moments will show whether the model is at fault
-            setup = setup._replace(unfit='it answers made-up starts with NaN or inf')
+            setup = setup._replace(unfit=f'it answers made-up starts {error}')
     for name in (name for name in PROBES if name not in probed.left_out):
         asked: list[Query] = []
         try:
             outcome = yield from _checked(PROBES[name](setup), asked)
             probed.outcomes[name] = _excused(setup, asked[-1], outcome)
-        except _NotFiniteError:
-            probed.outcomes[name] = Outcome('error', 'the model answers with NaN or inf', {})
+        except _UnusableAnswerError as error:
+            probed.outcomes[name] = error.outcome
         except NotApplicableError as error:
             probed.not_applicable[name] = str(error)
     return probed
@@ -134,15 +143,26 @@ def _checked(questions: Asking[T], asked: list[Query]) -> Asking[T]:
         asked.append(next(questions))
         while True:
             answer = yield asked[-1]
-            arrays = dict(vars(answer.rollout))
-            if np.isnan(asked[-1].target_position).any():
-                del arrays['target_position']  # it was not always shown the target
-            if not all(np.isfinite(one).all() for one in arrays.values() if one is not None):
-                raise _NotFiniteError
+            _check(asked[-1], answer)
             asked.append(questions.send(answer))
     except StopIteration as done:
         result: T = done.value
         return result
+
+
+def _check(query: Query, answer: Answer) -> None:
+    arrays = dict(vars(answer.rollout))
+    if np.isnan(query.target_position).any():
+        del arrays['target_position']  # it was not always shown the target
+    if not all(np.isfinite(one).all() for one in arrays.values() if one is not None):
+        raise _UnusableAnswerError('with NaN or inf')
+    # Each probe would otherwise blame the wrong frame on its own fault.
+    first, start = answer.position[:, 0], answer.start.position
+    jump = length(first - start)
+    frames = {'in NED': enu_from_ned(first), 'with moves in place of positions': first + start}
+    for words, mended in frames.items():
+        if np.mean((jump > _JUMP) & (length(mended - start) < jump / 10)) > 0.75:
+            raise _UnusableAnswerError(words, 'frame')
 
 
 def _excused(setup: Setup, query: Query, outcome: Outcome) -> Outcome:
