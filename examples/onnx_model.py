@@ -53,7 +53,9 @@ class OnnxModel(TorchModel):
     """The same rollout, with each step taken by onnxruntime."""
 
     def __init__(self, path):
-        self.session = onnxruntime.InferenceSession(path, providers=['CPUExecutionProvider'])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # further threads only spin on so small a network
+        self.session = onnxruntime.InferenceSession(path, options, ['CPUExecutionProvider'])
 
     def step(self, velocity, command):
         return self.session.run(None, {'velocity': velocity, 'command': command})[0]

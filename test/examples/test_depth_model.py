@@ -9,19 +9,21 @@ from support import REPOSITORY
 from support.rooms import write_lap
 
 torch = pytest.importorskip('torch')
+
+from wm_diag_ros.models.learned import one_thread  # noqa: E402
+
 EXAMPLE = REPOSITORY / 'examples/depth_model.py'
 WALL = {'safe': 'error', 'crashes': 'ok'}
 
 
 @pytest.fixture(scope='module')
 def models(tmp_path_factory):
-    folder, threads = tmp_path_factory.mktemp('depth'), torch.get_num_threads()
-    torch.set_num_threads(1)
-    for name in WALL:
-        model = runpy.run_path(EXAMPLE)['train'](crashes=name == 'crashes', updates=700)
-        torch.save(model.state_dict(), folder / f'{name}.pt')
-    torch.set_num_threads(threads)
-    return {name: f'{EXAMPLE}:DepthModel("{folder / name}.pt")' for name in WALL}
+    folder = tmp_path_factory.mktemp('depth')
+    with one_thread():
+        for name in WALL:
+            model = runpy.run_path(EXAMPLE)['train'](crashes=name == 'crashes', updates=700)
+            torch.save(model.state_dict(), folder / f'{name}.pt')
+        yield {name: f'{EXAMPLE}:DepthModel("{folder / name}.pt")' for name in WALL}
 
 
 def test_both_pass_the_audit_and_one_the_wall_in_made_up_scenes_and_on_a_bag(models, tmp_path):

@@ -13,10 +13,14 @@ from wm_diag_ros.world.simulator import Scene
 
 for needed in ('rotorpy', 'torchdiffeq', 'roma', 'stable_baselines3'):
     pytest.importorskip(needed, reason="needs: pip install 'rotorpy[batched]' stable-baselines3")
+
+from wm_diag_ros.models.learned import one_thread  # noqa: E402
+
 EXAMPLE = REPOSITORY / 'examples/gymnasium_simulator.py'
 
 
 @pytest.mark.parametrize(('degrees', 'faults'), [(False, set()), (True, {'action_units'})])
+@one_thread()
 def test_the_probes_judge_by_the_environment(degrees, faults):
     keys = {'probe.only': 'action', 'inject.degrees': degrees}
     model, simulator = 'physics(action_space="body_rate")', f'{EXAMPLE}:Crazyflies'

@@ -10,6 +10,9 @@ from support import REPOSITORY
 
 for needed in ('torch', 'onnx', 'onnxscript', 'onnxruntime'):
     pytest.importorskip(needed)
+
+from wm_diag_ros.models.learned import one_thread  # noqa: E402
+
 EXAMPLE = REPOSITORY / 'examples/onnx_model.py'
 
 
@@ -21,6 +24,7 @@ def figures(model, flight):
     return found
 
 
+@one_thread()
 def test_the_exported_file_is_audited_and_probed_as_the_network_is(tmp_path):
     example, flight = runpy.run_path(EXAMPLE), wm.load('example:px4')
     model = example['TorchModel']()

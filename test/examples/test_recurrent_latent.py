@@ -8,7 +8,10 @@ from support import REPOSITORY
 
 pytest.importorskip('torch')
 
+from wm_diag_ros.models.learned import one_thread
 
+
+@one_thread()
 def test_each_epoch_is_scored_and_training_shows_in_the_figures():
     train = runpy.run_path(REPOSITORY / 'examples/recurrent_latent.py')['train']
     first, _, last = train(epochs=3)

@@ -8,6 +8,13 @@ for needed in ('rotorpy', 'torchdiffeq', 'roma'):
     pytest.importorskip(needed, reason="needs RotorPy: pip install 'rotorpy[batched]'")
 
 from support.stock import Stock, motor_flight  # noqa: E402
+from wm_diag_ros.models.learned import one_thread  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with one_thread():
+        yield
 
 
 def verdicts(result):
@@ -47,7 +54,7 @@ def test_motor_commands_are_judged_by_a_recording():
 
 @pytest.mark.parametrize('simulator', [None, 'rotorpy'])
 def test_motors_in_the_wrong_order_are_named(simulator):
-    flight = None if simulator else wm.Flight.from_arrays(**motor_flight('hummingbird', 6))
+    flight = None if simulator else wm.Flight.from_arrays(**motor_flight('hummingbird', 4))
     model = Stock('hummingbird', 'custom', (3, 2, 1, 0))
     found = wm.probe(model, flight, {'probe.only': 'action'}, simulator=simulator).to_dict()
     assert (found['level'], found['findings'][0]['evidence'][-10:]) == ('error', '4, 3, 2, 1')

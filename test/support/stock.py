@@ -11,7 +11,7 @@ from wm_diag_ros.models import Rollout
 from wm_diag_ros.world.obstacles import distance, with_ground
 
 CONTROLLERS = {'velocity': 'cmd_vel', 'body_rate': 'cmd_ctbr', 'custom': 'cmd_motor_speeds'}
-CPU, RADIUS, SUBSTEP = torch.device('cpu'), 0.25, 0.01
+CPU, RADIUS = torch.device('cpu'), 0.25
 
 
 class Stock:
@@ -55,8 +55,9 @@ class Stock:
             'cmd_w': command[:, 1:],
             'cmd_motor_speeds': command[:, self.order],
         }
-        for _ in range(round(self.dt / SUBSTEP)):
-            state = drones.step(state, control, SUBSTEP)
+        substeps = 2 if self.params['tau_m'] < self.dt else 1
+        for _ in range(substeps):
+            state = drones.step(state, control, self.dt / substeps, torch.arange(len(command)))
         return state
 
 

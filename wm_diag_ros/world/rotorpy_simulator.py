@@ -61,6 +61,7 @@ class RotorPy:
             'rotor_speeds': np.sqrt(weight / 4 / params['k_eta']).repeat(4, axis=1),
         }
         self._state = {name: self._tensor(array) for name, array in arrays.items()}
+        self._everyone = torch.arange(len(self._rows))  # its default, a list, is far slower
         # Its own way to a batch loops over the vehicles in Python, and ours are all alike.
         batch = BatchedMultirotorParams([params] * 2, 2, cpu)
         for name, value in vars(batch).items():
@@ -76,12 +77,12 @@ class RotorPy:
         """Flies one step."""
         # The integrator is stable only for steps of up to twice the motors' time constant.
         substeps = math.ceil(self._scene.dt / min(_LONGEST_STEP, 2 * self._params['tau_m']) - 1e-9)
+        space, dt = self._scene.action_space, self._scene.dt / substeps
         for _ in range(substeps):
-            space = self._scene.action_space
             speeds = actions if space == 'custom' else self._rotor_speeds(actions, space)
             self._drones.control_abstraction = 'cmd_motor_speeds'
             control = {'cmd_motor_speeds': self._tensor(speeds)}
-            self._state = self._drones.step(self._state, control, self._scene.dt / substeps)
+            self._state = self._drones.step(self._state, control, dt, self._everyone)
         return self._body()
 
     def steer(self, velocity: Floats) -> Floats:
@@ -94,9 +95,8 @@ class RotorPy:
         newtons /= self._vehicle.hover_thrust
         control = {'cmd_thrust': self._tensor(newtons), 'cmd_w': self._tensor(rates[:, 1:])}
         self._drones.control_abstraction = 'cmd_ctbr'
-        everyone = np.arange(len(self._rows))
-        speeds: Floats = self._drones.get_cmd_motor_speeds(self._state, control, everyone).numpy()
-        return speeds[: self._count].clip(0)
+        speeds = self._drones.get_cmd_motor_speeds(self._state, control, self._everyone)
+        return np.asarray(speeds)[: self._count].clip(0)
 
     def _body(self) -> Body:
         return Body(*(self._state[name].double().numpy()[: self._count] for name in 'xvqw'))
