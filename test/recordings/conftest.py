@@ -1,12 +1,12 @@
 import pytest
 
-from wm_diag_ros.recordings.bags import chunks, merge, sqlite_file
+from wm_diag_ros.recordings.bags import chunks, mcap_file, merge, sqlite_file
 
 
 @pytest.fixture(scope='module')
 def small_batches():
     """Makes a bag of a few kilobytes take many blocks and batches."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (chunks, merge, sqlite_file):
+        for module in (chunks, mcap_file, merge, sqlite_file):
             patch.setattr(module, 'BATCH_BYTES', 1500)
         yield

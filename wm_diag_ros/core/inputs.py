@@ -128,7 +128,7 @@ def states(
     *,
     has_tilt: bool = True,
 ) -> Series:
-    values = np.empty((len(stamp), STATE_WIDTH))
+    values = np.empty((len(stamp), STATE_WIDTH), order='F')  # as a track keeps them
     values[:, POSITION] = position
     values[:, VELOCITY] = velocity
     values[:, ORIENTATION] = orientation_xyzw

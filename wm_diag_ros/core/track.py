@@ -9,6 +9,8 @@ import numpy as np
 from wm_diag_ros.core.arrays import NEVER, Flags, Floats, Ints
 from wm_diag_ros.core.frames import slerp
 
+_MANY = 4096
+
 
 class Bracket(NamedTuple):
     """The samples on either side of some times. At a sample's own stamp, both are that sample."""
@@ -77,11 +79,12 @@ class Track:
 
     def bracket(self, times: Ints) -> Bracket:
         """Times outside the track get its nearest end; `reach` tells which those are."""
-        after = np.minimum(self.stamp.searchsorted(times), max(self._size - 1, 0))
+        after = _first_not_before(self.stamp, times)
         end = self._stamp.take(after)
-        before = np.maximum(after - (end > times), 0)
-        start = self._stamp.take(before)
-        return Bracket(before, after, (times - start) / np.maximum(end - start, 1))
+        before = after - (end > times)
+        start = self._stamp.take(np.maximum(before, 0, out=before))
+        end -= start
+        return Bracket(before, after, (times - start) / np.maximum(end, 1, out=end))
 
     def interpolate(self, bracket: Bracket, columns: slice) -> Floats:
         rows = self._values[columns]
@@ -107,6 +110,19 @@ class Track:
     def segment_start(self, index: Ints) -> Ints:
         """The index of the first sample of each sample's segment."""
         return self.segment.searchsorted(self._segment[index])
+
+
+def _first_not_before(stamp: Ints, times: Ints) -> Ints:
+    """The index of the first stamp that is not before each time, or else of the last stamp."""
+    if times.size > _MANY and 1 < len(stamp) < times.size:
+        # Cut into slots that hold one stamp at most, time can be looked up instead of searched.
+        bits = int(np.diff(stamp).min()).bit_length() - 1
+        if bits >= 0 and (slots := (stamp - stamp[0]) >> bits)[-1] < times.size:
+            table = np.arange(len(stamp)).repeat(np.diff(slots, prepend=-1))
+            found: Ints = table.take((times - stamp[0]) >> bits, mode='clip')
+            found += stamp.take(found) < times
+            return np.minimum(found, len(stamp) - 1, out=found)
+    return np.minimum(stamp.searchsorted(times), max(len(stamp) - 1, 0))
 
 
 def _width_last(array: Floats) -> Floats:

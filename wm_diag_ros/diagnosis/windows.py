@@ -146,9 +146,9 @@ class Windows:
         spans = np.column_stack([first, stop])[filled].ravel()
         edges = np.sort(spans)
         edges = edges[np.append(True, edges[1:] != edges[:-1])]
-        pieces = how.reduceat(column[: edges[-1]], edges[:-1], dtype=np.float64)
-        padded = np.concatenate([pieces, pieces[:1]])
-        result[filled] = how.reduceat(padded, edges.searchsorted(spans))[::2]
+        pieces = how.reduceat(column[: edges[-1]].T, edges[:-1], axis=-1, dtype=np.float64)
+        padded = np.concatenate([pieces, pieces[..., :1]], axis=-1)
+        result[filled] = how.reduceat(padded, edges.searchsorted(spans), axis=-1).T[::2]
         return result
 
 

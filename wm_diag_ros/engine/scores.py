@@ -32,7 +32,8 @@ _DRAWN_STEPS = 30
 class Scores(Table):
     """These fields, and further columns by name. NaN is where a part could not be scored.
 
-    A metric's column is (rows, MODEL and BASELINE and perhaps HOLD).
+    A metric's column is (rows, MODEL and BASELINE and perhaps HOLD). Wide columns are transposed
+    in memory, since the rules add up along the rows.
     """
 
     stamp: Ints
@@ -118,7 +119,7 @@ def metric_scores(matched: Matched) -> Scores:
         dt=rollouts.dt,
         age=rollouts.age,
         last_step=np.full(len(matched.time), rollouts.last_step),
-        lead=rollouts.lead[:, [0, rollouts.end_steps.stop - 1, -1]],
+        lead=rollouts.lead.T[[0, rollouts.end_steps.stop - 1, -1]].T,
     )
     columns, found = vars(scores), dict[Errors, Floats | None]()
     for metric in METRICS.values():
@@ -127,16 +128,16 @@ def metric_scores(matched: Matched) -> Scores:
                 found[metric.errors] = measured(metric.errors, ends)
             if (errors := found[metric.errors]) is not None:
                 step = {FIRST: 0, LAST: -1}[metric.step]
-                columns[metric.columns[0]] = errors[..., step].T.copy()
+                columns[metric.columns[0]] = errors[..., step].copy().T
     columns['bias'] = _signed_errors(ends, 0)
     return scores
 
 
 def _signed_errors(matched: Matched, step: int) -> Any:
     """(rows, MODEL and BASELINE, 3)."""
-    errors = np.empty((len(matched.time), 2, 3), np.float32)
+    errors = np.empty((len(matched.time), 2, 3), np.float32, order='F')
     for who, position in enumerate((matched.rollouts.position, matched.baseline)):
-        errors[:, who] = position[:, step] - matched.truth[:, step]
+        np.subtract(position[:, step].T, matched.truth[:, step].T, errors[:, who].T, order='C')
     errors[matched.cut[:, step]] = np.nan
     return errors
 
@@ -176,7 +177,7 @@ def rule_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, A
 def _worst_in_bands(errors: Floats, starts: list[int]) -> Any:
     by_step = np.ascontiguousarray(errors.transpose(2, 0, 1), np.float32)
     bands = [np.fmax.reduce(part) for part in np.split(by_step, starts[1:])]
-    return np.ascontiguousarray(np.transpose(bands))
+    return np.array(bands).T
 
 
 def outcome_columns(

@@ -1,4 +1,4 @@
-"""Serialized messages to arrays: one NumPy gather a field, for all messages of a layout."""
+"""Serialized messages to arrays: those of one layout are the rows of a matrix of bytes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from wm_diag_ros.core.arrays import Bytes, Ints
 from wm_diag_ros.messages.definition import Definition
 from wm_diag_ros.messages.layout import Layout, LayoutError
-from wm_diag_ros.messages.raw import Raw
+from wm_diag_ros.messages.raw import Raw, rows_at
 from wm_diag_ros.messages.records import Decoded, Texts, UnusableError
 
 MAX_TEXT = 200
@@ -58,32 +58,24 @@ class _Plan:
 @dataclass
 class _Group:
     plan: _Plan
-    buffer: Bytes
-    starts: Ints
+    rows: Bytes
+    """A message each."""
     received: Ints
     order: Ints
-    stride: int
-    """From one message to the next, if they lie back to back; else 0."""
 
     def has(self, path: str) -> bool:
         return path in self.plan.layout.leaves or path in self.plan.layout.lengths
 
     def numbers(self, path: str) -> NDArray[Any]:
         dtype, offsets, side_by_side = self.plan.place(path)
+        (count, size), rows = self.rows.shape, self.rows
         if not len(offsets):
-            return np.empty((len(self.starts), 0), dtype)
-        if side_by_side and self.stride:
-            shape, strides = (len(self.starts), len(offsets)), (self.stride, dtype.itemsize)
-            return np.ndarray(shape, dtype, self.buffer, int(offsets[0]), strides).copy()
-        if side_by_side:
-            runs = self._at_every_byte(np.dtype((np.void, dtype.itemsize * len(offsets))))
-            elements = runs[self.starts + offsets[0]].view(dtype)
-        else:
-            elements = self._at_every_byte(dtype)[self.starts[:, None] + offsets]
-        return np.reshape(elements, (len(self.starts), -1))
-
-    def _at_every_byte(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        return np.ndarray((len(self.buffer) - dtype.itemsize + 1,), dtype, self.buffer, 0, (1,))
+            return np.empty((count, 0), dtype)
+        if not side_by_side:
+            shape = count, size - dtype.itemsize + 1
+            return np.ndarray(shape, dtype, rows, 0, (size, 1))[:, offsets]
+        view = np.ndarray((count, len(offsets)), dtype, rows, offsets[0], (size, dtype.itemsize))
+        return view if dtype.itemsize == 1 else view.copy()  # the copy is aligned
 
     def texts(self, path: str) -> Texts:
         return _texts(self.numbers(path))
@@ -97,9 +89,7 @@ class _Group:
         return self.plan.layout.lengths.get(path, [])
 
     def select(self, rows: Ints) -> _Group:
-        return _Group(
-            self.plan, self.buffer, self.starts[rows], self.received[rows], self.order[rows], 0
-        )
+        return _Group(self.plan, self.rows[rows], self.received[rows], self.order[rows])
 
 
 class Decoder:
@@ -110,41 +100,26 @@ class Decoder:
         self._last_plan: dict[int, _Plan] = {}
 
     def decode(self, raw: Raw) -> Decoded:
-        if whole := self._as_last_time(raw):
-            return Decoded([whole])
         decoded = Decoded([])
-        for rows in equal_rows(raw.sizes):
-            size = int(raw.sizes[rows[0]])
-            plan = self._last_plan.get(size)
-            while len(rows):
-                if plan is None:
-                    try:
-                        plan = self._plan_for(raw.payload(rows[0]))
-                    except LayoutError as error:
-                        decoded.failures, decoded.why = decoded.failures + 1, str(error)
-                        rows = rows[1:]
-                        continue
-                shape = raw.buffer[raw.offsets[rows, None] + plan.shape_offsets]
-                fits = (shape == plan.shape_bytes).all(axis=1)
-                if len(order := rows[fits]):
-                    decoded.groups.append(
-                        _Group(plan, raw.buffer, raw.offsets[order], raw.received[order], order, 0)
-                    )
-                rows, plan = rows[~fits], None
+        for order in equal_rows(raw.sizes):
+            size = int(raw.sizes[order[0]])
+            plan, rows = self._last_plan.get(size), rows_at(raw.buffer, raw.offsets[order], size)
+            while len(order):
+                try:
+                    plan = plan or self._plan_for(rows[0].tobytes())
+                except LayoutError as error:
+                    decoded.failures, decoded.why = decoded.failures + 1, str(error)
+                    order, rows = order[1:], rows[1:]
+                    continue
+                group = _Group(plan, rows, raw.received[order], order)
+                shape = rows.take(plan.shape_offsets, axis=1)
+                if shape.tobytes() == plan.layout.shape_bytes * len(order):
+                    decoded.groups.append(group)
+                    break
+                if (fits := (shape == plan.shape_bytes).all(axis=1)).any():
+                    decoded.groups.append(group.select(np.flatnonzero(fits)))
+                order, rows, plan = order[~fits], rows[~fits], None
         return decoded
-
-    def _as_last_time(self, raw: Raw) -> _Group | None:
-        """A live batch is so small that each call counts, and nearly always of a known layout."""
-        count, size = len(raw), len(raw.buffer) // max(len(raw), 1)
-        plan = self._last_plan.get(size)
-        if plan is None or (raw.sizes != size).any() or raw.offsets[-1] != (count - 1) * size:
-            return None
-        if len(raw.buffer) != count * size or (raw.offsets[1:] < raw.offsets[:-1]).any():
-            return None
-        shape = raw.buffer.reshape(count, size).take(plan.shape_offsets, axis=1)
-        if shape.tobytes() != plan.layout.shape_bytes * count:
-            return None
-        return _Group(plan, raw.buffer, raw.offsets, raw.received, np.arange(count), size)
 
     def _plan_for(self, payload: bytes) -> _Plan:
         if len(self._last_plan) > _MAX_CACHED:

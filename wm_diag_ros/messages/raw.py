@@ -35,3 +35,9 @@ class Raw:
     def payload(self, index: int) -> bytes:
         start = self.offsets[index]
         return self.buffer[start : start + self.sizes[index]].tobytes()
+
+
+def rows_at(buffer: Bytes, offsets: Ints, width: int) -> Bytes:
+    """A copy of the `width` bytes at each offset."""
+    windows: Bytes = np.ndarray((len(buffer) - width + 1, width), np.uint8, buffer, 0, (1, 1))
+    return windows[offsets]

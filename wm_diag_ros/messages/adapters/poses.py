@@ -13,7 +13,7 @@ from wm_diag_ros.messages.records import Records
 
 def from_odometry(records: Records, context: Context) -> Series:
     arrays = _pose(records, 'pose.pose')
-    twist = floats(records, 'twist.twist')
+    twist = np.asfortranarray(floats(records, 'twist.twist'))
     # Publishers that know no velocity leave zeros. At true rest the positions say the same.
     twist[~twist.any(axis=1)] = np.nan
     velocity = twist[:, :3]
@@ -32,7 +32,7 @@ def from_pose(records: Records, context: Context) -> Series:
 
 
 def _pose(records: Records, path: str) -> dict[str, Floats]:
-    pose = floats(records, path)
+    pose = np.asfortranarray(floats(records, path))  # NumPy is slow over short rows
     return {'position': pose[:, :3], 'orientation_xyzw': unit(pose[:, 3:])}
 
 

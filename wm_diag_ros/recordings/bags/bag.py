@@ -119,11 +119,11 @@ class Bag:
         except DamageError as error:
             self._skipped[stretch.path][place] = (len(rows), str(error))
             return None
-        raw = Raw(*payloads, stretch.block.received[rows])
+        raw = Raw(*payloads[:3], stretch.block.received[rows])
         messages = Messages(raw, wanted.topics(stretch, rows))
         sound = np.flatnonzero(payloads.sizes >= 0)
         if len(sound) < len(rows):
-            self._skipped[stretch.path][place] = (len(rows) - len(sound), 'unreadable data')
+            self._skipped[stretch.path][place] = (len(rows) - len(sound), payloads.why)
             return messages.take(sound) if len(sound) else None
         return messages
 

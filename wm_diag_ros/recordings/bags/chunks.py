@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import zlib
 from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Ints
+from wm_diag_ros.core.arrays import Bytes, Ints
 from wm_diag_ros.recordings.bags.compression import unpack
 from wm_diag_ros.recordings.bags.storage import (
     BATCH_BYTES,
@@ -40,13 +41,28 @@ class Chunk(NamedTuple):
         with self.path.open('rb') as file:
             file.seek(self.start)
             data = file.read(self.length)
-        if len(data) < self.length:
-            raise DamageError('the file shrank while it was read')
+        self._check_length(len(data))
         if self.compression:
             data = unpack(self.compression, data, self.size, is_cut=self.is_cut)
+        self._check_sum(data)
+        return data
+
+    def read_into(self, file: FileIO, buffer: Bytes) -> None:
+        """The same, from its open file and with no copy. It must be whole."""
+        if self.compression:
+            buffer.data[:] = self.read()
+        else:
+            file.seek(self.start)
+            self._check_length(file.readinto(buffer.data) or 0)
+            self._check_sum(buffer.data)
+
+    def _check_length(self, length: int) -> None:
+        if length < self.length:
+            raise DamageError('the file shrank while it was read')
+
+    def _check_sum(self, data: bytes | memoryview) -> None:
         if self.crc and not self.is_cut and zlib.crc32(data) != self.crc:
             raise DamageError('a chunk fails its checksum')
-        return data
 
 
 class Message(NamedTuple):

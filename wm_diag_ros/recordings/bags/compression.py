@@ -9,7 +9,8 @@ from typing import BinaryIO
 import numpy as np
 
 from wm_diag_ros.core.arrays import Flags
-from wm_diag_ros.recordings.bags.storage import DamageError, Payloads, check_size, rows_at
+from wm_diag_ros.messages.raw import rows_at
+from wm_diag_ros.recordings.bags.storage import DamageError, Payloads, check_size
 
 ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 _PIECE_BYTES = 2**20
@@ -62,6 +63,7 @@ def unpacked_pieces(compression: str, packed: BinaryIO) -> Iterator[bytes]:
 def packed_messages(payloads: Payloads) -> Flags:
     """Which messages are zstd frames. CDR starts with a zero, so it cannot be mistaken."""
     packed: Flags = payloads.sizes >= len(ZSTD_MAGIC)
+    packed[packed.copy()] = payloads.buffer[payloads.offsets[packed]] == ZSTD_MAGIC[0]
     if packed.any():
         starts = rows_at(payloads.buffer, payloads.offsets[packed], len(ZSTD_MAGIC))
         packed[packed.copy()] = starts.view('<u4')[:, 0] == np.frombuffer(ZSTD_MAGIC, '<u4')
@@ -95,7 +97,7 @@ def unpack_messages(payloads: Payloads) -> Payloads:
         total += len(message or b'')
         check_size(total)
         messages.append(message)
-    return Payloads.of(messages)
+    return Payloads.of(messages)._replace(why=payloads.why)
 
 
 def _whole_frame(frame: bytes) -> bytes:

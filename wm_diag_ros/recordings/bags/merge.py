@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wm_diag_ros.core.arrays import Ints
-from wm_diag_ros.messages.raw import Raw
-from wm_diag_ros.recordings.bags.storage import BATCH_BYTES, rows_at
+from wm_diag_ros.messages.raw import Raw, rows_at
+from wm_diag_ros.recordings.bags.storage import BATCH_BYTES
 
 _BOOKKEEPING_BYTES = 32
 """Counted for each message, so that a batch of tiny ones is bounded too."""
@@ -31,7 +31,9 @@ class Messages(NamedTuple):
 
     def by_time(self) -> Messages:
         """Sorted by receive time. Equal times keep their order."""
-        return self.take(self.raw.received.argsort(kind='stable'))
+        received = self.raw.received
+        in_order = (received[1:] >= received[:-1]).all()
+        return self if in_order else self.take(received.argsort(kind='stable'))
 
 
 class Pending(NamedTuple):
@@ -48,11 +50,12 @@ def merge(blocks: Sequence[Pending], names: Sequence[str]) -> Iterator[dict[str,
     fresh_bytes = 0
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if messages := block.load():
-            held.append(_without_ballast(messages).by_time())
+            messages = _without_ballast(messages).by_time()
+            held.append(messages)
             fresh_bytes += int(messages.raw.sizes.sum()) + _BOOKKEEPING_BYTES * len(messages.raw)
         if following is None:
             yield from _batches(held, names)
-        elif fresh_bytes >= BATCH_BYTES:
+        elif 2 * fresh_bytes >= BATCH_BYTES:
             due, held = _split(held, following.earliest)
             fresh_bytes = 0
             yield from _batches(due, names)

@@ -42,6 +42,8 @@ class Payloads(NamedTuple):
     buffer: Bytes
     offsets: Ints
     sizes: Ints
+    why: str = 'unreadable data'
+    """If any is `UNREADABLE`."""
 
     @classmethod
     def of(cls, payloads: list[bytes | None]) -> Payloads:
@@ -80,8 +82,9 @@ class Storage:
         if not self.blocks:
             return {}
         ids = np.concatenate([block.channels for block in self.blocks])
-        found, counts = np.unique(ids, return_counts=True)
-        return dict(zip(found.tolist(), counts.tolist(), strict=True))
+        ids.sort()
+        ends = np.flatnonzero(np.append(ids[1:] != ids[:-1], True))
+        return dict(zip(ids[ends].tolist(), np.diff(ends, prepend=-1).tolist(), strict=True))
 
 
 def full_type_name(name: str) -> str:
@@ -93,9 +96,3 @@ def check_size(size: int) -> None:
     """Raises `DamageError` for a piece that is too large to load."""
     if size > MAX_BLOCK_BYTES:
         raise DamageError(f'{size} bytes in one piece, over the limit of {MAX_BLOCK_BYTES}')
-
-
-def rows_at(buffer: Bytes, offsets: Ints, width: int) -> Bytes:
-    """A copy of the `width` bytes at each offset."""
-    rows: Bytes = np.lib.stride_tricks.sliding_window_view(buffer, width)[offsets]
-    return rows
