@@ -18,8 +18,8 @@ RAISED = ('warn', 'error')
 WITH_TARGET = from_keys({'target.topic': 'target'})
 
 
-def watched(series, batch, settings, tick=0.3, span=None):
-    """What the monitor would show, tick by tick: the receive time, the result, the scorer."""
+def watched(series, batch, settings, tick=0.5, span=None):
+    """What the monitor would show, at its own period: the receive time, the result, the engine."""
     watch, received = LiveAssessment(settings), series['state'].received
     engine = watch.engine
     edges = np.arange(*(span or (received[0], received[-1])), round(tick * SECOND))
@@ -50,14 +50,15 @@ def on_real_flights(flights):
     for flight in flights:
         series = streams(flight)
         for batch in sound_rollouts(flight, series).values():
-            ticks = watched(series, batch, Settings(), 0.5)
+            ticks = watched(series, batch, Settings())
             judged = [now for now, result, _ in ticks if result.d1a and result.d1a.level]
             for onset in rng.choice(judged[:-16], 4).tolist():
+                before = round(rng.uniform(9, 9.5) * SECOND)  # anywhere between two ticks
                 direction = rng.normal(size=3)
                 drift = np.outer(np.arange(1, 31), 0.01 * direction / np.linalg.norm(direction))
                 late = (batch.received >= onset)[:, None, None, None]
                 drifting = replace(batch, position=batch.position + late * drift)
-                span = onset - 9 * SECOND, onset + 3 * SECOND
+                span = onset - before, onset + 3 * SECOND
                 shown = watched(series, drifting, Settings(), span=span)
                 rises = (now for now, one, _ in shown if now > onset and one.level in RAISED)
                 delays.append((next(rises, NEVER) - onset) / SECOND)
@@ -71,7 +72,7 @@ def on_real_flights(flights):
 def in_simulation(flights, seconds, seed, verbose=False):
     false_alarms, occlusions_taken, blamed = 0, [], []
     for chase in chases(flights, seconds, seed):
-        ticks = list(watched(chase.series, chase.sound, WITH_TARGET, 0.5))
+        ticks = list(watched(chase.series, chase.sound, WITH_TARGET))
         false_alarms += alarms(ticks, verbose)
         each_set = {
             result.occlusions[-1].stamp: result.occlusions for _, result, _ in ticks if result.d3

@@ -46,6 +46,25 @@ def test_faults_are_named_and_sized_on_top_of_a_real_residual(faults):
 
 
 @pytest.mark.parametrize(
+    'injected',
+    [{'jitter': 0.05, 'scale': -0.5}, {'time_offset': 0.15, 'scale': -0.25}],
+    ids=['undoing the scale stretches the jitter', 'they cancel at the horizon'],
+)
+def test_one_fault_does_not_disguise_another(injected):
+    assert named(injected).keys() == injected.keys()
+
+
+def test_faults_too_small_to_name_alone_are_named_together():
+    def found(origin, climb):
+        batch = oracle(STARTS, climb=climb)
+        batch.position[..., 0] += origin
+        return {one.fault for one in scored([batch], state=state(FLIGHT))[0]['m'].findings}
+
+    assert (found(0.018, 0), found(0, 0.0006)) == (set(), set())
+    assert found(0.018, 0.0006) == {'frame', 'drift'}
+
+
+@pytest.mark.parametrize(
     'flight', ['velocity_sines', 'ekf_reset', 'flight_modes', 'lockstep_clock']
 )
 def test_a_clean_flight_gets_no_name(flight):
@@ -108,5 +127,5 @@ def test_live_levels_do_not_flap_and_say_when_and_what():
         result = watch.assess([])['m'].result
         levels.append(result.level)
         if tick == 190:
-            assert result.d1a.since == approx(10.4, abs=0.3)
+            assert result.d1a.since == approx(10.2, abs=0.1)
     assert [level for level, _ in itertools.groupby(levels)] == ['stale', 'ok', 'warn', 'ok']

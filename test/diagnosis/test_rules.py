@@ -260,3 +260,11 @@ def test_the_quick_rule_sees_half_a_second_of_noise():
         (-1) ** np.arange(rows.sum()), 0.006 * np.exp(-np.arange(30) / 5)
     )
     assert raised(batch) == {'sudden': 'warn'}
+
+
+@pytest.mark.parametrize(('rate', 'seconds'), [(50, 0.25), (5, 0.6)])
+def test_a_drift_is_seen_as_soon_as_the_rate_of_predictions_allows(rate, seconds):
+    starts = stamps(38, rate=rate)
+    batch = oracle(starts)
+    batch.position[20 * rate :] += np.outer(0.01 * np.arange(1, 31), UP)
+    assert 20 < judged(batch).alarms[0].start <= 20 + seconds

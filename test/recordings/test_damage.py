@@ -117,7 +117,8 @@ def test_a_damaged_page_in_a_cut_sqlite_file_costs_only_itself(tmp_path):
 
 @pytest.mark.parametrize('form', ['plain.mcap', 'zstd.mcap', 'unindexed.mcap'])
 @pytest.mark.parametrize('depth', [4, 500], ids=['length', 'content'])
-def test_a_damaged_chunk_costs_only_itself(tmp_path, form, depth):
+def test_a_damaged_chunk_costs_only_itself(tmp_path, form, depth, monkeypatch):
+    monkeypatch.setattr('wm_diag_ros.recordings.bags.mcap_file.BATCH_BYTES', 2**20)  # one block
     path = FORMS[form](tmp_path / form, WRITTEN)
     chunk = chunk_indexes(path)[2]
     flip(path, chunk.chunk_start_offset + depth)

@@ -18,7 +18,7 @@ from wm_diag_ros.settings import Settings
 
 HOLD = 3 * SECOND
 """An alarm rises at once, and falls after this long without a cause."""
-_QUICK, _QUICK_STRIDE = SECOND // 2, SECOND // 10
+_QUICK, _QUICK_STRIDE, _QUICK_ROWS = SECOND // 2, SECOND // 20, 8
 LOOKS_A_WINDOW, _MOST_LOOKS = 10, 100
 
 
@@ -69,26 +69,22 @@ class AlarmLog:
         if now < NEVER:
             since = max(since, now - HOLD)
             self.alarms = [alarm for alarm in self.alarms if alarm.end > since]
-        for rules, length, step, needed in (
-            (RULES, nanoseconds(settings.window), stride(settings), seconds_to_judge(settings)),
-            (QUICK_RULES, _QUICK, _QUICK_STRIDE, 0.7 * _QUICK / SECOND),
-        ):
-            if now // step == since // step:
-                continue
-            ends = _ends(
-                evidence, (FIRST, LAST, END) if rules is RULES else (FIRST,), step, since, now
-            )
-            if not len(ends):
-                continue
-            windows = Windows(evidence, settings, state_period, ends, length)
-            enough = windows.evidence_seconds >= needed
-            if rules is RULES:
-                self.judged, self.bounds = bool(enough[-1]), {}
-            for check in checks(windows, rules):
+        same = evidence, settings, state_period
+        if len(ends := _ends(evidence, (FIRST, LAST, END), stride(settings), since, now)):
+            windows = Windows(*same, ends, nanoseconds(settings.window))
+            enough = windows.evidence_seconds >= seconds_to_judge(settings)
+            self.judged, self.bounds = bool(enough[-1]), {}
+            for check in checks(windows):
                 self._note(check, ends, enough)
-                if rules is RULES and check.metric and check.sentence:
+                if check.metric and check.sentence:
                     bound = float(np.ravel(check.warn)[-1])
                     self.bounds[check.metric] = min(bound, self.bounds.get(check.metric, np.inf))
+        if len(ends := _ends(evidence, (FIRST,), _QUICK_STRIDE, since, now)):
+            # Half the time is enough for a model that predicts often.
+            often = Windows(*same, ends, _QUICK // 2).size(FIRST) >= _QUICK_ROWS
+            windows = Windows(*same, ends, length := np.where(often, _QUICK // 2, _QUICK))
+            for check in checks(windows, QUICK_RULES):
+                self._note(check, ends, windows.evidence_seconds >= 0.7 * length / SECOND)
 
     def _note(self, check: Check, ends: Ints, enough: Flags) -> None:
         if not (levels := check.levels()).any():
@@ -125,6 +121,8 @@ def badness(issue: Issue) -> tuple[int, float]:
 
 def _ends(evidence: Evidence, steps: Iterable[int], stride: int, since: int, now: int) -> Ints:
     """The points of the grid at which something new was known. A clock may leap by years."""
+    if now // stride == since // stride:
+        return np.empty(0, np.int64)
     due = np.concatenate([evidence.scores.due(step) for step in steps])
     points: Ints = np.sort(-(-due[due > since // stride * stride] // stride) * stride)
     points = points[points <= now]

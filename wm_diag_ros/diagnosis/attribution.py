@@ -21,7 +21,7 @@ _MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
 _SHARE, _METRES, _ERRORS = 0.1, 0.02, 3.0
 _FIRST_STEP_SHARE, _SECONDS = 0.3, 0.01
-_EACH, _OWN, _CLEARLY = 0.05, 0.4, 0.7
+_EACH, _OWN, _CLEARLY = 0.05, 0.5, 0.7
 _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 40
 _DIRECTIONS = (('west', 'east'), ('south', 'north'), ('down', 'up'))
 
@@ -65,7 +65,7 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     if 'scale' in kept:
         dragged = fit(rollouts, residual, block, [x.replace('scale', 'drag') for x in names])
         at_most['drag'] = dragged['drag'].size + _ERRORS * dragged['drag'].error
-        if _fits_better(rollouts, dragged, terms):
+        if _fits_better(rollouts, variance, dragged, terms):
             kept, where = _that_hold(rollouts, block, dragged, undoing)
     # A wrong frame swamps all else. But on a circle, a time offset passes for a turn.
     frame = wrong_frame(rollouts) if frames and undoing.last > _METRES**2 else None
@@ -114,13 +114,16 @@ def _that_hold(
     return kept, where
 
 
-def _fits_better(rollouts: Residuals, one: Mapping[str, Term], other: Mapping[str, Term]) -> bool:
+def _fits_better(
+    rollouts: Residuals, variance: float, one: Mapping[str, Term], other: Mapping[str, Term]
+) -> bool:
     """Clearly, over the whole rollout. At the horizon alone, drag and a scale are the same."""
-    steps = rollouts.lead.shape[1]
-    ratios = [
-        _Undoing(rollouts, 0, step).left(one)[1] / _Undoing(rollouts, 0, step).left(other)[1]
-        for step in (max(steps // 4, 2), steps // 2, steps)
-    ]
+    steps, ratios = rollouts.lead.shape[1], []
+    for step in max(steps // 4, 2), steps // 2, steps:
+        # Undoing a scale stretches any jitter too, which is no reason to prefer drag.
+        undoing = _Undoing(rollouts, variance, step)
+        left = [max(undoing.left(x, jitter_too=True)[1], 1e-18) for x in (one, other)]
+        ratios.append((left[0] + undoing.jitter) / (left[1] + undoing.jitter))
     return bool(np.mean(ratios) < _CLEARLY and max(ratios) < 1.05)
 
 
@@ -171,12 +174,13 @@ class _Undoing:
             for name in kept:
                 others = {other: one for other, one in kept.items() if other != name}
                 without = self.left(others, jitter_too=True)
-                worth[name] = (without[1] - best[1]) / max(_EACH * self.last, _METRES**2)
+                worth[name] = (without[1] - best[1]) / (_EACH * self.last)
                 if name == 'time_offset':
                     at_first = (without[0] - best[0]) / (_FIRST_STEP_SHARE * self.first)
                     worth[name] = max(worth[name], at_first)
             least = min(worth, key=worth.__getitem__)
-            together = best[1] < (1 - _SHARE) * self.last or [*kept] == ['time_offset']
+            together = self.last - best[1] > max(_SHARE * self.last, _METRES**2)
+            together |= 'time_offset' in kept and best[0] < (1 - _FIRST_STEP_SHARE) * self.first
             if worth[least] > 1 and together:
                 break
             del kept[least]

@@ -58,7 +58,9 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
             independent = metric.step == OCCLUSION
             blocks = np.flatnonzero(rows) if independent else step_time[rows, metric.step] // BLOCK
         if rows.any():
-            result.metrics[name] = diagnostic(metric, errors if rows.all() else errors[rows], blocks)
+            result.metrics[name] = diagnostic(
+                metric, errors if rows.all() else errors[rows], blocks
+            )
     if whole:
         result.d3_by_length = _by_length(evidence.reacquisitions)
         result.curves = dict.fromkeys(QUANTITIES)

@@ -31,7 +31,7 @@ class Windows:
         settings: Settings,
         state_period: float,
         ends: Ints | None = None,
-        length: int = NEVER,
+        length: Ints | int = NEVER,
     ) -> None:
         self.evidence = evidence
         self.settings = settings

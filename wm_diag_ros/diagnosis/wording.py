@@ -19,7 +19,7 @@ SENTENCES = {
         'single predictions have their {what} {value:.3g} {unit} or more off by {lead:.2g} s '
         'ahead, where the baseline is not'
     ),
-    'sudden': 'for half a second it is {value:.3g} m, against {baseline:.3g} m for the baseline',
+    'sudden': 'for a moment it is {value:.3g} m, against {baseline:.3g} m for the baseline',
     'bias': 'its first step is {value:.3g} m off in one direction',
     'offset': 'its predictions {lead:.2g} s ahead are {value:.2g} m off in one direction',
     'forgetting': 'its hidden target lags the real one, and is {value:.2g} m off when seen again',

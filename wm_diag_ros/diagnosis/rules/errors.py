@@ -211,4 +211,4 @@ RULES: tuple[Rule, ...] = (
 )
 """For the window as it slides, and in an audit for the whole flight too."""
 QUICK_RULES: tuple[Rule, ...] = (sudden, bias)
-"""For the last half second."""
+"""For the last quarter of a second, or the last half if that holds few predictions."""

@@ -54,7 +54,8 @@ class _Indexed(NamedTuple):
     """A chunk, and what the indexes say of it."""
 
     chunk: Chunk
-    index: ChunkIndex
+    span: tuple[int, int]
+    """The first and the last receive time."""
     tables: list[tuple[int, bytes]]
     """Each channel's id, and the receive time and the place of each of its messages."""
 
@@ -113,16 +114,17 @@ def _indexed(path: Path, file: BinaryIO, file_size: int, index: ChunkIndex) -> _
         if opcode != Opcode.MESSAGE_INDEX or len(table) % _INDEX_ENTRY_BYTES:
             raise DamageError('a message index is malformed')
         tables.append((int.from_bytes(data[start : start + 2], 'little'), table))
-    if not any(table for _, table in tables) or index.message_end_time >= 2**63:
+    span = index.message_start_time, index.message_end_time
+    if not any(table for _, table in tables) or max(span) >= 2**63:
         raise DamageError('a message index does not fit its chunk')
-    return _Indexed(chunk, index, tables)
+    return _Indexed(chunk, span, tables)
 
 
 def _block(indexed: list[_Indexed]) -> Block:
     """Its places are in the unpacked chunks, laid end to end."""
     edges = np.cumsum([0, *(one.chunk.size for one in indexed)])
     about = [
-        (channel, low, high, one.index.message_start_time % 2**63, one.index.message_end_time)
+        (channel, low, high, *one.span)
         for one, low, high in zip(indexed, edges.tolist(), edges[1:].tolist(), strict=False)
         for channel, _ in one.tables
     ]
