@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY
+from support.libraries import PIP_ONLY
 from wm_diag_ros.version import VERSION
 
 needs_git = pytest.mark.skipif(
@@ -120,6 +121,15 @@ def test_only_what_fails_for_want_of_a_library_is_skipped(tmp_path):
     )
     assert '2 failed, 1 passed, 3 skipped' in done.stdout
     assert 'needs what rosdep lacks: pip install absent' in done.stdout
+
+
+def test_every_conftest_loads_without_what_rosdep_lacks():
+    files = [str(file) for file in (REPOSITORY / 'test').rglob('conftest.py')]
+    code = (
+        f'import runpy, sys; sys.modules.update(dict.fromkeys({PIP_ONLY})); '
+        f'[runpy.run_path(file) for file in {files}]'
+    )
+    run(sys.executable, '-c', code, cwd=REPOSITORY, env=dict(os.environ))
 
 
 @needs_git

@@ -26,7 +26,10 @@ class SkipWhatIsMissing:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):
         self._asked.clear()
-        self._excuse((yield).get_result(), collector.nodeid)
+        report = (yield).get_result()
+        # A conftest.py that fails takes all other tests with it, which must not pass for one skip.
+        if isinstance(collector, pytest.Module):
+            self._excuse(report, collector.nodeid)
 
     def pytest_runtest_logstart(self):
         self._asked.clear()
