@@ -114,15 +114,24 @@ class Track:
 
 def _first_not_before(stamp: Ints, times: Ints) -> Ints:
     """The index of the first stamp that is not before each time, or else of the last stamp."""
-    if times.size > _MANY and 1 < len(stamp) < times.size:
-        # Cut into slots that hold one stamp at most, time can be looked up instead of searched.
-        bits = int(np.diff(stamp).min()).bit_length() - 1
-        if bits >= 0 and (slots := (stamp - stamp[0]) >> bits)[-1] < times.size:
-            table = np.arange(len(stamp)).repeat(np.diff(slots, prepend=-1))
-            found: Ints = table.take((times - stamp[0]) >> bits, mode='clip')
-            found += stamp.take(found) < times
-            return np.minimum(found, len(stamp) - 1, out=found)
-    return np.minimum(stamp.searchsorted(times), max(len(stamp) - 1, 0))
+    found = _looked_up(stamp, times) if times.size > _MANY else None
+    found = stamp.searchsorted(times) if found is None else found
+    return np.minimum(found, max(len(stamp) - 1, 0))
+
+
+def _looked_up(stamp: Ints, times: Ints) -> Ints | None:
+    """As `searchsorted`, through slots of time that hold a stamp at most. None if they are many."""
+    first, last = stamp.searchsorted([times.min(), times.max()])
+    stamp = stamp[first : last + 1]
+    if not 1 < len(stamp) < times.size or (bits := int(np.diff(stamp).min()).bit_length() - 1) < 0:
+        return None
+    if (slots := (stamp - stamp[0]) >> bits)[-1] > times.size:
+        return None
+    table = np.arange(len(stamp)).repeat(np.diff(slots, prepend=-1))
+    found: Ints = table.take((times - stamp[0]) >> bits, mode='clip')
+    found += stamp.take(found) < times
+    found += first
+    return found
 
 
 def _width_last(array: Floats) -> Floats:

@@ -43,6 +43,8 @@ class Logbook:
         """The flight time of the take-off, or of the first state."""
         self.took_off = False
         self._open: dict[str, Entry] = {}
+        self._worst: dict[str, Level] = {}
+        """Of all alarms, also of those that `alarms` has had to let go."""
         self._judged: dict[str, tuple[ModelResult, Curve]] = {}
 
     def note(
@@ -69,6 +71,9 @@ class Logbook:
                     self._open.pop(who).end = now
                 continue
             first = max(found, key=lambda one: SEVERITY[one.level])
+            # That it went unjudged for a while is among the alarms, and is no verdict.
+            level: Level = 'warn' if first.level == 'stale' else first.level
+            self._worst[who] = worst([self._worst.get(who, 'ok'), level])
             if not (entry := self._open.get(who)):
                 entry = self._open[who] = Entry(who, first.level, first.text, now, tracks.head)
                 self.alarms.append(entry)
@@ -88,12 +93,8 @@ class Logbook:
         """For each model that was judged: its level, trust horizon and skill over the flight."""
         found = {}
         for name, (last, curve) in self._judged.items():
-            # That it went unjudged for a while is among the alarms, and is no verdict.
-            levels = [one.level for one in self.alarms if one.who in (name, INPUTS)]
-            levels = ['warn' if level == 'stale' else level for level in levels]
-            result = found[name] = replace(
-                last, level=worst(['ok', *levels]), trust=None, skill=None
-            )
+            level = worst(self._worst.get(who, 'ok') for who in (name, INPUTS))
+            result = found[name] = replace(last, level=level, trust=None, skill=None)
             if curve.count.size and curve.count.shape[1] >= last.horizon:
                 result.trust = trust(last, curve.p95(MODEL), curve.p95(BASELINE), tolerance)
                 model, baseline = curve.mean()[:, last.horizon - 1].tolist()

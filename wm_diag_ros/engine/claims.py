@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
-from wm_diag_ros.core.frames import length
 from wm_diag_ros.core.inputs import POSITION
 from wm_diag_ros.engine.matching import Matched
 from wm_diag_ros.world.obstacles import boxes, swept_distance
@@ -20,11 +19,8 @@ _CONTACT = 1.1
 
 def variance(matched: Matched) -> Floats | None:
     """(rollouts, steps, 3): of a position drawn from the model, by samples and stated spread."""
-    stated, members = matched.rollouts.variance, matched.rollouts.members
-    if members is None:
-        return stated
-    between: Floats = members.var(axis=1)
-    return between if stated is None else between + stated
+    stated, between = matched.rollouts.variance, matched.rollouts.scatter
+    return stated if between is None else between if stated is None else between + stated
 
 
 def sample_errors(matched: Matched, error: Floats, spread: Floats) -> Floats:
@@ -32,7 +28,9 @@ def sample_errors(matched: Matched, error: Floats, spread: Floats) -> Floats:
     usual: Floats = np.sqrt(error**2 + spread.sum(axis=2))
     if (members := matched.rollouts.members) is None:
         return usual
-    worst: Floats = length(members - matched.truth[:, None]).max(axis=1)
+    off = members - np.ascontiguousarray(matched.truth)[:, None]
+    off *= off
+    worst: Floats = np.sqrt((off[..., 0] + off[..., 1] + off[..., 2]).max(axis=1))
     # Of honest draws, the worst lies about so much further out than the usual one.
     worst /= 1 + math.log2(members.shape[1]) / 5
     return np.maximum(usual, worst, out=worst)

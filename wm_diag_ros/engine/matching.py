@@ -39,6 +39,8 @@ class Rollouts(Table):
     failure: Floats | None = None
     members: Floats | None = None
     """Each sample's positions, if there are several."""
+    scatter: Floats | None = None
+    """The variance between those."""
 
     @classmethod
     def of(cls, batch: Predictions, clock: Ints, age: Floats, horizon: int) -> Rollouts:
@@ -52,16 +54,21 @@ class Rollouts(Table):
 
         quaternions, std = batch.orientation_xyzw, batch.position_std
         timing = batch.stamp, clock, age, batch.dt, batch.lead, min(batch.lead.shape[1], horizon)
+        position, members, scatter = mean(batch.position), None, None
+        if (samples := batch.position.shape[1]) > 1:
+            members, off = batch.position, batch.position - position[:, None]
+            scatter = np.einsum('rskd,rskd->rkd', off, off) / samples
         return cls(
             *timing,
-            position=mean(batch.position),
+            position=position,
             velocity=mean_of(batch.velocity),
             attitude=None if quaternions is None else mean_attitude(quaternions, axis=1),
             body_rate=mean_of(batch.angular_velocity),
             target=mean_of(batch.target_position),
             variance=None if std is None else mean(std**2),
             failure=mean_of(batch.failure_probability),
-            members=batch.position if batch.position.shape[1] > 1 else None,
+            members=members,
+            scatter=scatter,
         )
 
     @property

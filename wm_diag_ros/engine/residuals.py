@@ -99,11 +99,10 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
         return None if array is None else array[:, steps].copy()
 
     spread, best, samples = part(rollouts.variance), None, 1
-    if rollouts.members is not None:
+    if rollouts.members is not None and (between := part(rollouts.scatter)) is not None:
         members, samples = rollouts.members[:, :, steps], rollouts.members.shape[1]
         best = length(members[:, :, -1] - truth[:, None, -1]).min(axis=1)
         # Stated, the samples are a mixture. Otherwise they and the truth are draws alike.
-        between = members.var(axis=1)
         spread = between * (samples + 1) / (samples - 1) if spread is None else spread + between
     target_range = np.full(len(truth), np.nan)
     if (failure := part(rollouts.failure)) is not None:

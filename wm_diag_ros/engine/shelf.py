@@ -30,13 +30,16 @@ class Shelf:
 
     def put(self, given: T) -> T:
         """An equal array or table, which may be mapped from disk."""
+        arrays = vars(given).values() if isinstance(given, Table) else [given]
+        size = sum(one.nbytes for one in arrays if isinstance(one, np.ndarray))
+        if not self._size and self._held + size <= IN_MEMORY:
+            if size:
+                self._held += size
+                weakref.finalize(given, self._let_go, size)
+            return given
         if isinstance(given, Table):
             vars(given).update({name: self.put(one) for name, one in vars(given).items()})
         if not isinstance(given, np.ndarray) or given.dtype == object or not given.size:
-            return given
-        if not self._size and self._held + given.nbytes <= IN_MEMORY:
-            self._held += given.nbytes
-            weakref.finalize(given, self._let_go, given.nbytes)
             return given
         try:
             stored: T = self._store(np.ascontiguousarray(given))

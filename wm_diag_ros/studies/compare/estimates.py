@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wm_diag_ros.core.arrays import SECOND, Floats
-from wm_diag_ros.core.statistics import BLOCK, mean, p95, quantile
+from wm_diag_ros.core.statistics import BLOCK, distinct, mean, p95, quantile
 from wm_diag_ros.studies.compare.result import Difference
 
 _FEWEST = 3
@@ -101,12 +101,16 @@ def _within(pulls: Sample) -> _Doubt | None:
     n = len(values)
     if time is None:
         return _Doubt(float(values.var(ddof=1)) / n, n - 1) if n >= _FEWEST else None
-    blocks = len(np.unique((time - time[0]) * SECOND // BLOCK))
+    blocks = distinct(((time - time[0]) * SECOND).astype(np.int64) // BLOCK)
     if blocks < _FEWEST:
         return None
     waves = min(int(np.clip(round(math.sqrt(blocks * BLOCK / SECOND)), *_WAVES)), n - 1)
-    phase = np.pi * (np.arange(n) + 0.5) / n
-    powers = [2 * mean(values * np.cos(wave * phase)) ** 2 for wave in range(1, waves + 1)]
+    # Chebyshev's recurrence gives each wave from the two before it, with no further cosine.
+    cosine = np.cos(np.pi * (np.arange(n) + 0.5) / n)
+    earlier, wave, powers = values, values * cosine, []
+    for _ in range(waves):
+        powers.append(2 * mean(wave) ** 2)
+        earlier, wave = wave, 2 * cosine * wave - earlier
     return _Doubt(fmean(powers), waves)
 
 

@@ -112,7 +112,9 @@ class Rows:
         keys = ((a, b) for a in (as_text(recording), recording) for b in (as_text(name), name))
         rows: Any = next((self._groups[key] for key in keys if key in self._groups), [])
         # Rows repeat where a recording was named twice.
-        return self._table.iloc[rows].drop_duplicates().sort_values(['time_s', 'stamp_ns'])
+        table = self._table.iloc[rows]
+        table = table if table['stamp_ns'].is_unique else table.drop_duplicates()
+        return table.sort_values(['time_s', 'stamp_ns'])
 
     def _check(self, what: str, values: Floats, reported: tuple[int, Any], tail: bool) -> None:
         n, value = reported
