@@ -69,6 +69,11 @@ def test_one_matter_takes_one_line_and_the_json_keeps_each_code(fleet, tmp_path)
     assert ('two: D2: it is' in text, 'two: D4: it is' in text) == (True, False)
 
 
+def test_no_flights_error_is_listed_behind_anothers_warning(fleet):
+    levels = re.findall('^(ERROR|WARN) ', str(fleet).partition('still: All 2')[2], re.MULTILINE)
+    assert (levels, len(set(levels))) == (sorted(levels), 2)
+
+
 def test_the_gravest_speaks_for_its_group_and_other_matters_stay_apart():
     problems = [Problem('warn', 'b', 'd2'), Problem('warn', 'c', 'd3'), Problem('error', 'a', 'd4')]
     assert view.summary(problems, '') == 'a. Also too high: D2; c'

@@ -95,11 +95,11 @@ def counted(counts: Mapping[str, int]) -> str:
 def grouped(problems: Iterable[Problem], parts: Sequence[Report] | None = None) -> list[Problem]:
     """Problems that say nearly the same become one, whose `code` lists all of theirs.
 
-    In a pool, those of each of its `parts` are kept apart.
+    The worst come first. In a pool, those of each of its `parts` are kept apart.
     """
     groups: dict[object, list[Problem]] = {}
     prefixes = [f'{part.recording}: ' for part in parts or ()]
-    for index, problem in enumerate(problems):
+    for index, problem in enumerate(sorted(problems, key=lambda one: -SEVERITY[one.level])):
         kind, _, name = problem.code.rpartition('.')
         where = next(filter(problem.text.startswith, prefixes), '')
         groups.setdefault((where, kind) if name in _ONE_MATTER else index, []).append(problem)
@@ -119,8 +119,7 @@ def _as_one(group: Sequence[Problem]) -> Problem:
 
 def summary(problems: Iterable[Problem], all_well: str) -> str:
     """The problems on one line, the worst first."""
-    ordered = sorted(grouped(problems), key=lambda problem: -SEVERITY[problem.level])
-    return '; '.join(one.text.rstrip('.') for one in ordered) or all_well
+    return '; '.join(one.text.rstrip('.') for one in grouped(problems)) or all_well
 
 
 def one_line(result: ModelResult) -> str:
