@@ -225,3 +225,29 @@ def test_no_setting_turns_nothing_scored_into_ok(fly):
     assert wm.audit(flight, broken, {'rules.off': 'non_finite'}).level == 'stale'
     with pytest.raises(wm.InputError, match='is no rule'):
         wm.audit(flight, broken, {'rules.off': 'non_finite,nothing_scored'})
+
+
+@pytest.mark.parametrize(
+    ('call', 'words'),
+    [
+        (lambda one: wm.audit([one, one], 'hold', jobs=-1), 'jobs is -1'),
+        (lambda _: wm.fly('hold', jobs=-1), 'jobs is -1'),
+        (lambda _: wm.fly('hold', seed=None), 'seed is None'),
+        (lambda _: wm.fly('hold', episodes=2.5), 'whole number from 1 to 1000'),
+        (lambda one: wm.compare([wm.audit(one, 'hold')] * 2, 'after'), 'two results of one kind'),
+    ],
+)
+def test_an_argument_that_cannot_work_is_named(call, words):
+    with pytest.raises(wm.InputError, match=words):
+        call('example:px4')
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
+    monkeypatch.setenv('HOME', str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / 'mine.yaml').write_text('model.dt: 0.1')
+    result = wm.audit('example:px4', 'hold', '~/mine.yaml')
+    result.save('~/out', page=False)
+    result.save_table('~/table.md')
+    assert sorted(one.name for one in tmp_path.iterdir()) == ['mine.yaml', 'out', 'table.md']
+    assert wm.compare('~/out', result).verdict == 'unchanged'

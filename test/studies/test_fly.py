@@ -131,7 +131,7 @@ def test_nan_is_an_error_and_what_cannot_fly_is_refused():
         ({'action_space': 'custom'}, {}, 'cannot be flown'),
         ({'signals': {'imu': Vector(6)}}, {}, 'has sense'),
         ({}, {'tasks': 'chase'}, 'predicts no target'),
-        ({}, {'episodes': 0}, '1 to 1000 episodes'),
+        ({}, {'episodes': 0}, 'episodes is 0'),
     ):
         with pytest.raises(wm.InputError, match=words):
             wm.fly(type('Odd', (Lag,), changes), **options)
@@ -151,7 +151,9 @@ def test_the_command_repeats_with_its_seed_in_any_number_of_jobs_and_its_files_s
     judged = wm_diag('trials', tmp_path / 'trials.csv', '--json').json
     assert judged['environments'] == result['trials']['environments']
     assert json.loads((tmp_path / 'fly.json').read_text())['level'] == 'error'
-    assert 'reach, episode 0: planner stuck' in (tmp_path / 'report.html').read_text()
+    page = (tmp_path / 'report.html').read_text()
+    assert 'reach, episode 0: planner stuck' in page
+    assert 'none is clearly the best' in page
     # The plain episodes are the model's own physics, so each command lines up with its state.
     rows = wm.audit(tmp_path / 'episodes_1.npz', 'physics', COARSE | {'horizon': 5}).to_frame()
     plain = rows[~rows['episode'].str.contains('perturbed')]

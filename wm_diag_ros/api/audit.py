@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from wm_diag_ros.api.load import FlightLike, as_flights, as_models, settings_for
+from wm_diag_ros.api.load import FlightLike, as_flights, as_models, check_whole, settings_for
 from wm_diag_ros.api.parts import Auditor, Part, Rows
 from wm_diag_ros.diagnosis.issues import Level
 from wm_diag_ros.diagnosis.pooling import failed_report, pool
@@ -78,7 +78,7 @@ class AuditResult(Result):
 
     def save_table(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes the ranking as `.md`, `.tex` or `.csv`. `force` replaces a file that is there."""
-        file = Path(file)
+        file = Path(file).expanduser()
         text = form_of(file)(self._standings)
         check_file(file, self._recordings, force=force)
         write_folder(file.parent, {file.name: lambda stream: stream.write(text)}, force=force)
@@ -144,6 +144,7 @@ def audit(
     Raises:
         InputError: If a model or a setting is wrong, or no flight can be audited.
     """
+    check_whole('jobs', jobs or 1, 1)
     flights, models = as_flights(flight), as_models(model)
     chosen = settings_for(flights, settings)
     by = (*chosen.regimes.by, *([by] if isinstance(by, str) else by))

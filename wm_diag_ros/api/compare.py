@@ -69,10 +69,12 @@ def compare(before: Results, after: Results, *, reference: str | None = None) ->
 
 def _side(given: Results, name: str) -> Side:
     if isinstance(given, str | os.PathLike):
-        return read_side(Path(given))
+        return read_side(Path(given).expanduser())
     results: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not all(isinstance(one, Result) for one in results):
         raise InputError(f'{name} is neither a result of audit or probe, nor a folder.')
+    if len(set(map(type, results))) < len(results):
+        raise InputError(f'{name} has two results of one kind. Audit all flights in one call.')
     # By way of their files, so that results and folders are judged exactly alike.
     with tempfile.TemporaryDirectory(prefix='wm-diag-') as folder:
         for result in results:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from wm_diag_ros.api.load import as_models, settings_for
+from wm_diag_ros.api.load import as_models, check_whole, settings_for
 from wm_diag_ros.diagnosis.issues import Level, worst
 from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.errors import InputError
@@ -162,11 +162,11 @@ def fly(
     """
     models, chosen = as_models(model), settings_for([], settings)
     wanted = [tasks] if isinstance(tasks, str) else list(tasks)
-    if not models or set(wanted) - set(TASKS) or not 0 < episodes <= MAX_EPISODES or seed < 0:
-        raise InputError(
-            f'Give a model, tasks among {", ".join(TASKS)}, 1 to {MAX_EPISODES} episodes, and a '
-            'seed of 0 or more.'
-        )
+    if not models or set(wanted) - set(TASKS):
+        raise InputError(f'Give a model, and tasks among {", ".join(TASKS)}.')
+    check_whole('episodes', episodes, 1, MAX_EPISODES)
+    check_whole('seed', seed, 0)
+    check_whole('jobs', jobs or 1, 1)
     flier = Flier(models, 'builtin' if simulator is None else simulator, chosen, episodes, seed)
     kinds, flies = {}, {}
     for name in models:

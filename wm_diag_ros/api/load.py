@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +65,13 @@ def settings_for(flights: Sequence[Flight], given: Given) -> Settings:
     if any(one.settings != flights[0].settings for one in flights):
         raise InputError('These flights were loaded with different settings. Audit them apart.')
     return from_keys({**(flights[0].settings if flights else {}), **as_keys(given)})
+
+
+def check_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
+    """Refuses an argument that is no whole number in this range."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f'from {least} to {most}' if most < math.inf else f'of {least} or more'
+        raise InputError(f'{name} is {value!r}. Give a whole number {span}.')
 
 
 def as_models(given: Any) -> dict[str, Any]:

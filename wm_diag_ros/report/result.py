@@ -47,9 +47,10 @@ class Result:
         Raises:
             InputError: If results are there already, or the folder cannot be written.
         """
-        self.check_folder(Path(folder), self._recordings, force=force, page=page)
+        folder = Path(folder).expanduser()
+        self.check_folder(folder, self._recordings, force=force, page=page)
         drawn = (self.page, self._write_page) if page and self.page else None
-        write_folder(Path(folder), self._writers(), force=force, page=drawn)
+        write_folder(folder, self._writers(), force=force, page=drawn)
 
     @classmethod
     def check_folder(

@@ -19,7 +19,7 @@ Given = Mapping[str, Any] | str | os.PathLike[str] | Settings | None
 def as_keys(given: Given) -> dict[str, Any]:
     """The settings that it changes, as dotted keys."""
     if isinstance(given, str | os.PathLike):
-        return read_keys(Path(given))
+        return read_keys(Path(given).expanduser())
     if isinstance(given, Settings):
         defaults = to_keys(Settings())
         return {k: v for k, v in to_keys(given).items() if k not in defaults or v != defaults[k]}
