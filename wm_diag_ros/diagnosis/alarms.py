@@ -123,7 +123,12 @@ def _ends(evidence: Evidence, steps: Iterable[int], stride: int, since: int, now
     """The points of the grid at which something new was known. A clock may leap by years."""
     if now // stride == since // stride:
         return np.empty(0, np.int64)
-    due = np.concatenate([evidence.scores.due(step) for step in steps])
-    points: Ints = np.sort(-(-due[due > since // stride * stride] // stride) * stride)
-    points = points[points <= now]
-    return points.compress(np.diff(points, append=NEVER) != 0)
+    first = since // stride + 1
+    points = [_once(-(-evidence.scores.due(step) // stride)) for step in steps]
+    ends = _once(np.sort(np.concatenate(points)))
+    return ends[ends.searchsorted(first) : ends.searchsorted(now // stride, 'right')] * stride
+
+
+def _once(values: Ints) -> Ints:
+    """Without the repeats that follow one another."""
+    return values.compress(np.diff(values, append=NEVER) != 0)

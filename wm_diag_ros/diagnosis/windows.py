@@ -14,9 +14,10 @@ from wm_diag_ros.core.statistics import mean
 from wm_diag_ros.diagnosis.issues import LEVELS, Issue
 from wm_diag_ros.engine.evidence import LIVE_OCCLUSIONS, Evidence
 from wm_diag_ros.engine.metrics import END, FIRST, OCCLUSION, Metric
+from wm_diag_ros.engine.shelf import release
 from wm_diag_ros.settings import Settings
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**18
 
 
 class Windows:
@@ -40,6 +41,7 @@ class Windows:
         self.ends: Ints = np.array([NEVER // 2]) if ends is None else ends
         self.length = length
         self._rows: dict[int, tuple[Ints | slice, Ints, Ints]] = {}
+        self._edges: dict[int, tuple[Ints, Ints]] = {}
         self._leads: dict[int, Floats] = {}
         self._bands: dict[str, tuple[Floats, Floats, Floats] | None] = {}
         self._summaries: dict[str, Floats | None] = {}
@@ -99,9 +101,11 @@ class Windows:
 
     def mean(self, column: Any, step: int) -> Floats:
         """Of a column of any shape, leaving out NaN. NaN where nothing is left."""
+        if parts := _in_parts(column):
+            return np.stack([self.mean(one, step) for one in parts], 1)
         total = self._reduce(np.add, column, step)
         count: Any = self.size(step).reshape(-1, *[1] * (column.ndim - 1))
-        if np.isnan(total[self.size(step) > 0]).any():
+        if (np.isnan(total) & (count > 0)).any():
             missing = np.isnan(column)
             count = count - self._reduce(np.add, missing, step)
             total = self._reduce(np.add, np.where(missing, 0, column), step)
@@ -110,6 +114,8 @@ class Windows:
 
     def highest(self, column: Any, step: int) -> Floats:
         """As `mean`."""
+        if parts := _in_parts(column):
+            return np.stack([self.highest(one, step) for one in parts], 1)
         return self._reduce(np.fmax, column, step)
 
     def summary(self, metric: Metric) -> Floats | None:
@@ -132,8 +138,6 @@ class Windows:
         return np.array(found).T
 
     def _reduce(self, how: np.ufunc, column: Any, step: int) -> Floats:
-        if column.size > _CELLS_AT_ONCE and column.ndim > 1:  # it is copied as float64
-            return np.stack([self._reduce(how, one, step) for one in column.swapaxes(0, 1)], 1)
         order, first, stop = self.rows(step)
         column = column[order]
         result = np.full((len(first), *column.shape[1:]), np.nan)
@@ -143,13 +147,20 @@ class Windows:
                 result[i] = how.reduce(column[first[i] : stop[i]], dtype=np.float64)
             return result
         # Windows overlap, so the rows between their edges are reduced first, and only once.
-        spans = np.column_stack([first, stop])[filled].ravel()
-        edges = np.sort(spans)
-        edges = edges[np.append(True, edges[1:] != edges[:-1])]
-        pieces = how.reduceat(column[: edges[-1]].T, edges[:-1], axis=-1, dtype=np.float64)
-        padded = np.concatenate([pieces, pieces[..., :1]], axis=-1)
-        result[filled] = how.reduceat(padded, edges.searchsorted(spans), axis=-1).T[::2]
+        if step not in self._edges:
+            spans = np.column_stack([first, stop])[filled].ravel()
+            is_edge = np.bincount(spans) > 0
+            self._edges[step] = np.flatnonzero(is_edge), (is_edge.cumsum() - 1)[spans]
+        edges, spans = self._edges[step]
+        pieces = how.reduceat(column[: edges[-1]], edges[:-1], dtype=np.float64)
+        result[filled] = how.reduceat(np.concatenate([pieces, pieces[:1]]), spans)[::2]
         return result
+
+
+def _in_parts(column: Any) -> list[Any]:
+    """Those of a large column with several values a row. Each then fits in the cache."""
+    release()
+    return list(column.swapaxes(0, 1)) if column.size > _CELLS_AT_ONCE and column.ndim > 1 else []
 
 
 class Check(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.statistics import p95_by_column
 from wm_diag_ros.engine.sample import Sieve
-from wm_diag_ros.engine.shelf import Keep, as_it_is
+from wm_diag_ros.engine.shelf import Keep, as_it_is, release
 
 MAX_CELLS = 2**21
 
@@ -74,4 +74,5 @@ class Curve:
         for time, errors in self._kept:
             table[: errors.shape[2], first : first + len(time)] = errors[who].T
             first += len(time)
+        release()
         return p95_by_column(table.T)

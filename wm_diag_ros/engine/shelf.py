@@ -6,7 +6,7 @@ import mmap
 import tempfile
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Shelf:
         if not isinstance(given, np.ndarray) or given.dtype == object or not given.size:
             return given
         try:
-            stored: T = self._store(np.ascontiguousarray(given))
+            stored: T = self._store(given)
         except OSError as error:
             raise InputError(
                 f'A long audit keeps its scores in {tempfile.gettempdir()}: {error.strerror}. '
@@ -63,7 +63,8 @@ class Shelf:
                 self._map = mmap.mmap(file.fileno(), self._size)
             release()
             _mapped.add(self._map)
-        stored = np.ndarray(array.shape, array.dtype, self._map, self._end)
+        order: Literal['C', 'F'] = 'F' if array.flags.f_contiguous else 'C'
+        stored = np.ndarray(array.shape, array.dtype, self._map, self._end, order=order)
         stored[...] = array
         self._end += -(-array.nbytes // 64) * 64
         return stored
