@@ -45,6 +45,7 @@ class Graph:
         self.node = rclpy.create_node('tester', namespace=self.namespace, context=context)
         stack.callback(self.node.destroy_node)
         self._executor = SingleThreadedExecutor(context=context)
+        stack.callback(self._executor.shutdown)
         self._executor.add_node(self.node)
         self._clients = {}
         self.started = []

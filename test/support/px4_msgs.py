@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from support import GENERATED
+from support import GENERATED, REPOSITORY
 from support.ros import require_ros
-from wm_diag_ros.recordings.definitions import LAYOUTS
 
+LAYOUTS = REPOSITORY / 'wm_diag_ros' / 'recordings' / 'layouts'
 # The layouts that PX4 1.16 has, by the release that brought each.
 _PX4 = (
     'VehicleControlMode.1.15',
