@@ -232,7 +232,23 @@ def test_the_probes_are_drawn_with_their_findings(tmp_path, opened, assert_fits)
     assert box('#wall-cases .control', '.body')[2] < box('#wall-cases .control', '.solid')[0]
     ground, path = (box('#ground-cases .missed', part) for part in ('.solid', 'polyline.rollout'))
     assert path[1] < ground[1] < path[3]
+    assert page.locator('#target_reversal-cases .imagined').count() == 5
     assert_fits(page)
+
+
+def test_a_lost_target_is_drawn_out_of_range_where_the_model_keeps_it_near(tmp_path):
+    settings = {'probe.only': 'target_reversal', 'inject.keep_target': True}
+    wm_diag('probe', '--model', 'physics', '--out', tmp_path, settings=settings)
+    page = (tmp_path / 'report.html').read_text('utf-8')
+    for kind, is_lost in (('missed', True), ('control', False)):
+        case = page.partition(f'<figure class="{kind}">')[2].partition('</figure>')[0]
+        lines = {
+            style: [complex(*map(float, point.split(','))) for point in points.split()]
+            for style, points in re.findall(r'class="(\w+)" points="(.*?)"', case)
+        }
+        vehicle, real, imagined = (lines[style][-1] for style in ('rollout', 'outcome', 'imagined'))
+        reach = abs(lines['solid'][0] - real)
+        assert (abs(vehicle - real) > reach, abs(vehicle - imagined) > reach) == (is_lost, False)
 
 
 def test_a_comparison_is_drawn_with_its_differences(bag, audited, tmp_path, opened, assert_fits):

@@ -107,6 +107,8 @@ class Shown(Table):
     doomed: Flags
     predicted_failure: Floats
     obstacles: Floats
+    target: Floats | None = None
+    """(cases, 2, steps, 3): where it really goes, and where the model has it."""
 
 
 @dataclass

@@ -42,4 +42,8 @@ def ask(setup: Setup) -> Asking[Outcome]:
     flown = length(answer.rollout.position[:, :, -1] - start[:, None])
     seen = Seen(lost, ~lost & (flown > speed * subject.lead / 2))
     solids = cases.query.obstacles
-    return judge_failures(setup, answer, labels, seen, 'lose the target', solids, cases.source)
+    outcome = judge_failures(setup, answer, labels, seen, 'lose the target', solids, cases.source)
+    assert outcome.shown
+    both = target[:, subject.history :], answer.rollout.target_position.mean(axis=1)
+    outcome.shown.target = np.stack(both, axis=1)[labels.doomed | labels.safe]
+    return outcome

@@ -56,14 +56,14 @@ def write_probes(
     """`outcomes` has the rollouts, which the report leaves out."""
     figures = {name: _bars(found or {}) for name, found in report['probes'].items()}
     cases = {
-        name: _cases(name, one.shown, report['settings']['vehicle.radius'])
+        name: _cases(name, one.shown, report['settings'])
         for name, one in outcomes.items()
-        if name in ('wall', 'ground') and one.shown
+        if one.shown
     }
     write_page(stream, 'probe', report=report, figures=figures, cases=cases, sources=SOURCES)
 
 
-def _cases(probe: str, shown: Shown, radius: float) -> list[Json]:
+def _cases(probe: str, shown: Shown, settings: Mapping[str, Any]) -> list[Json]:
     """One of each kind that occurred, and more of the first, which is a mistake if any is."""
     alarm = shown.predicted_failure > 0.5
     flags = {
@@ -78,17 +78,29 @@ def _cases(probe: str, shown: Shown, radius: float) -> list[Json]:
         longest_first = rows[np.argsort(-length(shown.path[rows, -1] - shown.start[rows]))]
         count = 1 if cases else min(_CASES + 1 - len(kinds), len(rows))
         cases += [
-            {'kind': kind, 'of': len(rows), 'sketch': _sketch(probe, shown[row], radius)}
+            {'kind': kind, 'of': len(rows), 'sketch': _sketch(probe, shown[row], settings)}
             for row in longest_first[spread(len(rows), count)]
         ]
     return cases
 
 
-def _sketch(probe: str, case: Shown, radius: float) -> Sketch:
-    """A wall from above, turned so that it lies to the right. The ground from the side."""
+def _sketch(probe: str, case: Shown, settings: Mapping[str, Any]) -> Sketch:
+    """A wall from above and to the right, a target to the left, and the ground from the side."""
     steps = np.unique(np.linspace(0, len(case.path) - 1, _POINTS).round().astype(int))
     path = np.vstack([case.start, case.path[steps]]) - case.start
-    if probe == 'wall':
+    turn, lines = np.linspace(0, 2 * np.pi, 73), {}
+    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    if case.target is not None:
+        real, imagined = case.target[:, steps] - case.start
+        yaw = np.arctan2(-real[-1, 1], -real[-1, 0])
+        line, real, imagined = (turned(one, -yaw)[:, :2] for one in (path, real, imagined))
+        lines = {'outcome': real, 'imagined': imagined}
+        # The range is a ball, which the drawing cuts at the height where the rollout ends.
+        below = case.path[-1, 2] - case.target[0, -1, 2]
+        reach = np.sqrt(np.fmax(settings['target.max_range'] ** 2 - below**2, 0))
+        solids = [real[-1] + reach * np.vstack([circle, 10 * circle[::-1]])]
+        touch = np.vstack([real, real[-1] + [reach, 0]])
+    elif probe == 'wall':
         away = offsets(case.start, case.obstacles)
         nearest = -away[length(away).argmin()]
         yaw = np.arctan2(nearest[1], nearest[0])
@@ -99,11 +111,10 @@ def _sketch(probe: str, case: Shown, radius: float) -> Sketch:
         line = turned(path, -np.arctan2(path[-1, 1], path[-1, 0]))[:, ::2]
         touch = np.array([0, -case.start[2]])
         solids = [(_SQUARE[:, :2] - [0, 0.5]) * 1e4 + touch]
-    turn = np.linspace(0, 2 * np.pi, 25)
-    body: Floats = line[-1] + radius * np.column_stack([np.cos(turn), np.sin(turn)])
+    body: Floats = line[-1] + settings['vehicle.radius'] * circle[::3]
     around = np.vstack([line, body, touch])
-    view = 'from above' if probe == 'wall' else 'from the side'
-    lines = {'body': body, 'rollout': line}
+    view = 'from the side' if probe == 'ground' else 'from above'
+    lines |= {'body': body, 'rollout': line}
     return sketch(view, lines, around, scale_for([around], _HEIGHT), _HEIGHT, solids)
 
 
