@@ -125,6 +125,13 @@ def test_custom_commands_that_are_positions_are_not_left_behind():
     assert 'hold positions' in wm.probe(Custom(), flight).to_dict()['not_applicable']['cold_start']
 
 
+def test_paths_that_would_only_graze_a_wall_give_way_to_made_up_ones():
+    t, velocity = 0.02 * np.arange(200), np.tile([1.0, 0, 6, 0], (200, 1))
+    flight = wm.Flight.from_arrays(t=t, position=9 + t[:, None] * velocity[:, :3], actions=velocity)
+    wall = wm.probe('physics', flight, {'probe.only': 'wall'}).to_dict()['probes']['wall']
+    assert (wall['judged_by'], wall['doomed'], wall['controls']) == ('itself', 32, 32)
+
+
 class Watching:
     """Knows the world only by its camera. With `memory`, only by a frame of half a second ago."""
 

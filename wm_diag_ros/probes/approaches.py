@@ -85,6 +85,8 @@ def _flown(setup: Setup, dive: bool) -> tuple[Query, Floats, Floats] | None:
     fit = pace[:, -last:].mean(axis=1) > 0.6 * pace.mean(axis=1)
     fit &= dot(query.position - start[:, None], direction[:, None]).max(axis=1) < radius / 10
     fit &= (progress[:, -1] > 2 * radius) & in_view(setup, query, direction)
+    # A path that mostly goes along the solid is too close to call.
+    fit &= progress[:, -1] > length(flown.position[:, -1] - start) / 2
     solids = with_ground(query.obstacles)
     solids[start[:, 2] < -1, -1, 2] -= 1e7  # the ground is evidently not at z = 0
     fit &= swept_distance(start, flown.position, solids).min(axis=1) > 2 * radius
