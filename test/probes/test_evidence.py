@@ -261,11 +261,24 @@ def test_identify_finds_a_known_vehicle(tmp_path):
     found = wm_diag('identify', tmp_path / 'a.npz', '--json').json['vehicle']
     for name in ('speed_gain', 'attitude_gain', 'climb_gain', 'speed_scale'):
         assert found[name] == approx(getattr(vehicle, name), rel=0.03)
+    assert found['slip_time'] == 0
 
 
-def test_identify_on_px4_halves_the_error_and_refuses_a_hover(tmp_path):
+def test_physics_carries_a_slip_on_but_takes_no_break_for_one():
+    t = 0.02 * np.arange(400)
+    velocity, keys = np.tile([2.0, 0, 0], (400, 1)), {'vehicle.slip_time': 100, 'vehicle.drag': 0}
+    position = [0, 0, 9] + t[:, None] * (velocity + np.array([0, 0.1, 0]))
+    position[200:] += 5
+    flight = wm.Flight.from_arrays(
+        t=t, position=position, velocity=velocity, actions=np.pad(velocity, ((0, 0), (0, 1)))
+    )
+    errors = wm.audit(flight, 'physics', keys).to_frame()['error_last'].dropna()
+    assert (errors.max(), errors.median()) == approx((0.06, 0), abs=0.001)
+
+
+def test_identify_on_px4_leaves_a_third_of_the_error_and_refuses_a_hover(tmp_path):
     assert wm_diag('identify', PX4_FLIGHT, '--out', tmp_path / 'v.yaml').code == 0
-    assert wm.audit(PX4_FLIGHT, 'physics', tmp_path / 'v.yaml').scalars()['physics/skill'] > 0.5
+    assert wm.audit(PX4_FLIGHT, 'physics', tmp_path / 'v.yaml').scalars()['physics/skill'] > 0.65
     np.savez(
         tmp_path / 'a.npz',
         t=np.arange(999) / 50,

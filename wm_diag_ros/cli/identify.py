@@ -39,6 +39,7 @@ def identify(
     With --config, the model physics and --simulator builtin then stand for your vehicle.
     """
     from wm_diag_ros.api.load import as_flights
+    from wm_diag_ros.models.physics import slip_history
     from wm_diag_ros.models.queries import Shape
     from wm_diag_ros.pipeline.examples import examples
     from wm_diag_ros.report import folder
@@ -48,7 +49,7 @@ def identify(
     settings = load_settings(config, assignments)
     if out:
         folder.check_file(out, recordings, force=force)
-    shape = Shape(settings.model.dt, 1, action_space)
+    shape = Shape(settings.model.dt, slip_history(settings.model.dt), action_space)
     with working('identify') as progress:
         flown = examples(as_flights(recordings), settings, shape, _MOST_EXAMPLES, progress)
         found = identify(flown, action_space, settings)

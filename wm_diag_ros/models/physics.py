@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from wm_diag_ros.core.arrays import Floats
 from wm_diag_ros.core.commands import STANDARD_SPACES, ActionSpace
 from wm_diag_ros.core.frames import length
 from wm_diag_ros.models.checking import ModelError
@@ -17,6 +18,7 @@ from wm_diag_ros.world.quadrotor import Body, fly
 
 _FAR_BELOW = GROUND[0] - [0, 0, 1e7, 0, 0, 0, 0]
 _LEVEL = np.array([0.0, 0, 0, 1])
+_SLIP_WINDOW_S = 0.08
 
 
 def present_body(query: Query) -> Body:
@@ -27,15 +29,35 @@ def present_body(query: Query) -> Body:
     return Body(query.position[:, -1], query.velocity[:, -1], attitude, rate)
 
 
+def slip_history(dt: float) -> int:
+    """The rows of the past from which the slip is told."""
+    return 2 + max(round(_SLIP_WINDOW_S / dt), 1)
+
+
+def slip(query: Query, dt: float, lasts: float) -> Floats:
+    """(B, H, 3): how far the estimated position will move beyond what its velocity explains.
+
+    An estimator such as PX4's spreads each correction over time, so the recent slip goes on.
+    """
+    if not lasts:
+        return np.zeros((len(query), query.steps, 3))
+    position, velocity = (one[:, -slip_history(dt) :] for one in (query.position, query.velocity))
+    rates = np.diff(position, axis=1) / dt - (velocity[:, 1:] + velocity[:, :-1]) / 2
+    # Rows from before a break repeat one sample, and would seem to slip by the whole velocity.
+    real = (position[:, :-1] != position[:, :1]).any(axis=2, keepdims=True)
+    rate = (rates * real).sum(axis=1) / np.maximum(real.sum(axis=1), 1)
+    seconds = -lasts * np.expm1(-dt * np.arange(1, query.steps + 1) / lasts)
+    return np.asarray(rate[:, None] * seconds[:, None])
+
+
 class Physics:
     """Its `fly` may be replaced by another simulator's."""
-
-    history = 1
 
     def __init__(self, settings: Settings, action_space: ActionSpace = 'velocity') -> None:
         if action_space not in STANDARD_SPACES:
             raise ModelError(f'takes an action_space of: {", ".join(STANDARD_SPACES)}')
         self.dt = settings.model.dt
+        self.history = slip_history(self.dt) if settings.vehicle.slip_time else 1
         self.action_space = action_space
         self.fly: Callable[..., Body] = partial(fly, vehicle=settings.vehicle)
         self._vehicle = settings.vehicle
@@ -44,6 +66,7 @@ class Physics:
     def rollout(self, query: Query) -> Rollout:
         start, radius = present_body(query), self._vehicle.radius
         path = self.fly(start, query.actions, self.action_space, self.dt)
+        path.position[:] += slip(query, self.dt, self._vehicle.slip_time)
         solids = with_ground(query.obstacles)
         # An estimate that starts inside something, or below z = 0, shows that it is not there.
         solids[length(offsets(start.position, solids)) < radius] = _FAR_BELOW

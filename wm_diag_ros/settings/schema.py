@@ -123,6 +123,7 @@ class Vehicle:
     speed_scale: Annotated[float, Range(0.1, 3)] = 1.0
     climb_scale: Annotated[float, Range(0.1, 3)] = 1.0
     acceleration_limit: Annotated[float, Range(0.1, 200)] | None = None
+    slip_time: Annotated[float, Range(0, 100)] = 0.0
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from wm_diag_ros.core.commands import ActionSpace
 from wm_diag_ros.core.frames import length, up_axis
 from wm_diag_ros.diagnosis.result import FORMAT
 from wm_diag_ros.errors import InputError
-from wm_diag_ros.models.physics import present_body
+from wm_diag_ros.models.physics import present_body, slip
 from wm_diag_ros.models.queries import Examples
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.files import changed_keys, parameter_file
@@ -31,6 +31,7 @@ _FEWEST, _PARTS = 100, 10
 _PULL = 0.003
 """Towards the present values, so that what the flights do not show stays as it is."""
 _STILL = 0.02
+_SLIP_TIMES = 0.0, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0
 
 
 @dataclass
@@ -74,13 +75,15 @@ def identify(flown: Examples, space: ActionSpace, settings: Settings) -> Identif
         )
     checked = np.arange(len(flown)) * _PARTS // len(flown) % 5 == 2
     fitted, before = flown[~checked], settings.vehicle
+    slip_time = _slip_time(fitted, dt)
 
     def vehicle(logs: Floats) -> Vehicle:
         values: Any = dict(zip(names, np.exp(logs).tolist(), strict=True))
-        return replace(before, **values)
+        return replace(before, **values, slip_time=slip_time)
 
     def flight(examples: Examples, one: Vehicle) -> Body:
-        return fly(present_body(examples.query), examples.query.actions, space, dt, one)
+        path = fly(present_body(examples.query), examples.query.actions, space, dt, one)
+        return path._replace(position=path.position + slip(examples.query, dt, one.slip_time))
 
     def residuals(logs: Floats) -> Floats:
         path, some = flight(fitted, vehicle(logs)), slice(None, None, -max(steps // 4, 1))
@@ -105,9 +108,18 @@ def identify(flown: Examples, space: ActionSpace, settings: Settings) -> Identif
         float(length(flight(flown[checked], one).position - flown.position[checked])[:, -1].mean())
         for one in (after, before)
     )
-    rounded = {name: float(f'{getattr(after, name):.3g}') for name in names}
+    rounded = {name: float(f'{getattr(after, name):.3g}') for name in (*names, 'slip_time')}
     figures = round(dt * steps, 9), error, error_before, float(baseline[checked].mean())
     return Identified(FORMAT, space, rounded, *figures)
+
+
+def _slip_time(flown: Examples, dt: float) -> float:
+    """The least that foretells, to a millimetre, what the velocities leave unexplained."""
+    query = flown.query
+    summed = flown.velocity.sum(axis=1) + (query.velocity[:, -1] - flown.velocity[:, -1]) / 2
+    true = np.nan_to_num(flown.position[:, -1] - query.position[:, -1] - dt * summed)
+    errors = np.array([length(slip(query, dt, one)[:, -1] - true).mean() for one in _SLIP_TIMES])
+    return _SLIP_TIMES[int(np.argmax(errors < errors.min() + 0.001))]
 
 
 def _usual_limit(flown: Examples, dt: float, vehicle: Vehicle) -> float:
