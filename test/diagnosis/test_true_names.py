@@ -90,6 +90,24 @@ def test_what_cannot_be_undone_is_not_named():
     assert (result.findings, 'hardly move' in result.notes[0]) == ([], True)
 
 
+@pytest.mark.parametrize(
+    'error', [1e-3 * np.exp(24 * AHEAD), 2 * AHEAD**3, 0.3 * np.sin(12 * AHEAD)]
+)
+def test_an_error_of_no_known_shape_gets_no_name_and_being_everywhere_no_spot(error):
+    result, _ = audited(moves(lambda moved, query: moved + error))
+    assert (result.level != 'ok', result.findings, result.weak_spots) == (True, [], [])
+
+
+def test_a_sluggish_start_is_no_time_offset():
+    lag = 0.1 * (1 - np.exp(-AHEAD / 0.15))
+    assert audited(moves(lambda moved, query: moved - lag * query.velocity))[0].findings == []
+
+
+def test_a_model_that_starts_from_rest_is_told_that_and_no_other_fault():
+    result = wm.audit(PX4_FLIGHT, 'physics', {'inject.ignore_velocity': True}).models['physics']
+    assert (result.findings, 'starting velocity' in result.notes[0]) == ([], True)
+
+
 def test_only_a_model_that_draws_samples_is_told_of_its_temperature():
     def noisy(samples):
         def spoil(out, query, part):

@@ -12,7 +12,15 @@ from wm_diag_ros.core.arrays import Floats, Ints
 from wm_diag_ros.core.frames import dot, length
 from wm_diag_ros.core.statistics import BLOCK, MEAN_LENGTH_OF_UNIT_NOISE
 from wm_diag_ros.diagnosis.findings import Finding
-from wm_diag_ros.diagnosis.signatures import TERMS, Term, fit, own_residual, step_noise, undone
+from wm_diag_ros.diagnosis.signatures import (
+    TERMS,
+    Term,
+    fit,
+    misshapen,
+    own_residual,
+    step_noise,
+    undone,
+)
 from wm_diag_ros.diagnosis.wrong_frame import wrong_frame
 from wm_diag_ros.engine.residuals import Residuals
 
@@ -60,6 +68,12 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
     if _stands_still(terms):
         cannot_tell.append('Its predictions hardly move, while the vehicle does.')
+    elif _starts_from_rest(rollouts, terms):
+        terms = {}
+        cannot_tell.append(
+            'Its first steps ignore the starting velocity, which hides other faults. '
+            'The velocity probe tests that.'
+        )
     kept, where = _that_hold(rollouts, block, terms, undoing)
     # Any learned model slows a little of itself. Drag is named only in place of a wrong scale.
     if 'scale' in kept:
@@ -94,6 +108,16 @@ def _stands_still(terms: Mapping[str, Term]) -> bool:
     return bool(scale and scale.size > _ERRORS * scale.error and abs(1 + scale.value[0]) <= _HARDLY)
 
 
+def _starts_from_rest(rollouts: Residuals, terms: Mapping[str, Term]) -> bool:
+    """It follows the vehicle far less in its first steps than over the whole rollout."""
+    if 'scale' not in terms or (overall := 1 + terms['scale'].value[0]) <= _HARDLY:
+        return False
+    known = rollouts.start_velocity - rollouts.start_velocity.mean(axis=0)
+    moved = np.diff(rollouts.predicted[:, :2], axis=1)[:, 0] / np.diff(rollouts.lead[:, :2])
+    varies = dot(known, known).mean()
+    return bool(varies > _MOVING**2 and dot(moved, known).mean() < overall * varies / 4)
+
+
 def _that_hold(
     rollouts: Residuals, block: Ints, terms: Mapping[str, Term], undoing: _Undoing
 ) -> tuple[dict[str, Term], _Undoing]:
@@ -101,6 +125,8 @@ def _that_hold(
     sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
     if _stands_still(terms):
         del sure['scale']
+    for name in misshapen(rollouts, sure):
+        del sure[name]
     # Two faults can cancel at the horizon, and then show only on the way there.
     kept, where = undoing.those_that_help(sure), undoing
     if not kept and len(sure) > 1:

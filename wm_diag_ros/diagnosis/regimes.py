@@ -18,7 +18,7 @@ from wm_diag_ros.settings import Settings
 
 FEWEST_BLOCKS = 4
 """In a regime, and outside it, for it to be called weak."""
-_CLEARLY, _MATTERS, _CHANCE = 1.5, 0.2, 0.005
+_CLEARLY, _HIGHER, _MATTERS, _CHANCE = 1.5, 1.2, 0.2, 0.005
 
 
 def split(evidence: Evidence, settings: Settings) -> tuple[dict[str, list[Regime]], list[WeakSpot]]:
@@ -113,6 +113,8 @@ def _weakest(
     # A spot is the lesser part of the flight. Else it is the rest that stands out.
     enough &= here[0] <= elsewhere[0]
     weak = enough & (size > _MATTERS * tolerance) & (size * here[0] > here[1] * (1 - 1 / _CLEARLY))
+    # An error that is the same everywhere has no spot, however small the baseline's gets.
+    weak &= here[1] * elsewhere[0] > _HIGHER * elsewhere[1] * here[0]
     if not weak.any():
         return []
     drawn = excess(*(bootstrap.weights @ side[..., weak] for side in (inside, outside)))

@@ -24,6 +24,7 @@ TERMS = {
 Drag adds g (starting velocity) t^2 / 2. It is too like a scale for both to be fitted at once.
 """
 _COUNT = 12
+_MISFIT = 0.1
 
 
 class Term(NamedTuple):
@@ -99,6 +100,23 @@ def undone(rollouts: Residuals, terms: Mapping[str, Term], step: int) -> Floats:
         moved -= terms[name].value * shapes[name]
     left: Floats = start + moved / (1 + terms['scale'].value if 'scale' in terms else 1) - truth
     return left
+
+
+def misshapen(rollouts: Residuals, terms: Mapping[str, Term]) -> set[str]:
+    """The terms that the fit has only bent to an error of some other shape."""
+    residual = rollouts.predicted - rollouts.truth
+    # A wrong origin or time is there before the first step. A fast early growth only looks so.
+    shapes = {'frame': np.ones_like(rollouts.start), 'time_offset': rollouts.start_velocity}
+    parts = {name: shapes[name] * one.value for name, one in terms.items() if name in shapes}
+    left = np.array([3.0, -3, 1]) @ residual[:, :3] - sum(parts.values())
+    found = {name for name, one in parts.items() if np.sum((left + one / 2) * one) < 0}
+    # The one-sided faults together are a parabola in time.
+    bias, powers = residual.mean(axis=0), np.vander(rollouts.lead.mean(axis=0), 3)
+    weight = np.maximum(dot(residual, residual).mean(axis=0), 1e-12)[:, None] ** -0.5
+    parabola = powers @ np.linalg.lstsq(weight * powers, weight * bias, rcond=None)[0]
+    if np.linalg.norm(bias - parabola) > _MISFIT * np.linalg.norm(bias):
+        found |= {'frame', 'drift', 'acceleration_bias'}
+    return found & terms.keys()
 
 
 def own_residual(rollouts: Residuals, residual: Floats) -> Floats:
