@@ -62,3 +62,11 @@ def test_the_drift_point_is_the_first_step_that_breaks_physics():
     physics = result_of(batch).physics
     assert (physics.share, physics.drift_point) == (0.5, 12)
     assert {kind for kind, share in physics.violations.items() if share} == {'inconsistent', 'tilt'}
+
+
+def test_what_the_flight_itself_does_is_not_called_impossible():
+    batch, stamp, slip = oracle(STARTS), flights.stamps(40), [0, 0, 0.5]
+    batch.velocity = flights.velocity((STARTS[:, None] + batch.lead)[:, None]) + slip
+    slipping = flights.state(stamp, velocity=flights.velocity(stamp) + slip)
+    assert result_of(batch).physics.share == 1
+    assert flights.scored([batch], state=slipping)[0]['m'].physics.share == 0

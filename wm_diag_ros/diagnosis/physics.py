@@ -34,7 +34,8 @@ def check_physics(rollouts: Residuals, settings: Settings) -> PhysicsResult:
         'ground': path[..., 2] < floor - vehicle.radius,
     }
     if rollouts.velocity is not None:
-        allowed = _SLACK / dt + vehicle.max_acceleration * dt / 2
+        # An estimate slips against its own velocity, and a model may rightly predict that.
+        allowed = _SLACK / dt + vehicle.max_acceleration * dt / 2 + 2 * rollouts.true_slip[:, None]
         broken['inconsistent'] = (length(slope - velocity) > allowed) & ~in_contact
     if rollouts.attitude is not None:
         upright = 1 - 2 * (rollouts.attitude[..., 0] ** 2 + rollouts.attitude[..., 1] ** 2)

@@ -35,6 +35,8 @@ class Residuals(Table):
     baseline: Floats
     truth: Floats
     velocity: Floats | None
+    true_slip: Floats
+    """(rollouts,): by how many m/s the truth's positions and velocities disagree, at most."""
     attitude: Floats | None
     samples: int
     spread: Floats | None
@@ -107,10 +109,14 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
     target_range = np.full(len(truth), np.nan)
     if (failure := part(rollouts.failure)) is not None:
         target_range = np.fmax.reduce(length(matched.true_target[rows, steps] - truth), axis=1)
-    start = matched.start[rows, POSITION]
+    start, true_slip = matched.start[rows, POSITION], np.zeros(len(truth))
     if matched.tracks:
         state = matched.tracks.state
         start = state.interpolate(state.bracket(rollouts.stamp), POSITION)
+        if rollouts.velocity is not None:
+            dt = np.diff(rollouts.lead[:, steps])[..., None] / SECOND
+            slip = np.diff(truth, axis=1) / dt - matched.true_velocity[rows, steps][:, 1:]
+            true_slip = np.fmax.reduce(length(slip), axis=1, initial=0)
     return Residuals(
         time=matched.time[rows],
         lead=rollouts.lead[:, steps] / SECOND,
@@ -122,6 +128,7 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
         baseline=baseline,
         truth=truth,
         velocity=part(rollouts.velocity),
+        true_slip=true_slip,
         attitude=part(rollouts.attitude),
         samples=samples,
         spread=None if spread is None else np.sqrt(spread),
