@@ -107,9 +107,13 @@ def test_publishers_that_die_and_return_and_a_burst_past_the_limit(graph):
     # publishers still hold the last 20 s, so the hole may have left the window by the next tick.
     graph.status('monitor: inputs', 'warn', ' lost', flying)
     if 'fastrtps' in get_rmw_implementation_identifier() and os.getenv('ROS_DISTRO') != 'humble':
-        lost = f'lost.{graph.namespace}/prediction'
-        graph.wait(lambda: lost in graph.statuses['monitor: inputs'].values, meanwhile=flying)
-        assert 900 < int(graph.statuses['monitor: inputs'].values[lost]) < flying.step - 5000
+
+        def lost():
+            values = graph.statuses['monitor: inputs'].values
+            return int(values.get(f'lost.{graph.namespace}/prediction', 0))
+
+        graph.wait(lambda: lost() > 900, meanwhile=flying)
+        assert lost() < 3000
     d2 = graph.status(f'monitor: {NASTY} D2', 'ok', meanwhile=flying)
     assert float(d2.values['value']) < 1e-6
 

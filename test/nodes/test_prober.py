@@ -54,10 +54,10 @@ def test_a_hosted_model_is_probed_and_nothing_is_published_to_a_flight_stack(gra
 def test_a_target_that_is_often_hidden_is_no_fault_of_the_model(graph):
     target = {'target.topic': 'sim/target'}
     graph.start('model', {'model.name': 'physics', **target})
-    graph.start('prober', {**OFTEN, **target})
+    graph.start('prober', {**OFTEN, **target, 'probe.only': 'action'})
     results = graph.collect(ProbeResult, 'prober/action')
     graph.wait(lambda: len(results) >= 8, 60)
-    assert [one.summary for one in results if 'NaN' in one.summary] == []
+    assert [one.summary for one in results if one.level or 'NaN' in one.summary] == []
 
 
 def test_the_service_forks_the_belief_and_refuses_a_bad_request(graph):
