@@ -42,12 +42,12 @@ def readers(graph, topic):
     return {one.node_name for one in found}
 
 
-def test_with_odometry_a_tilted_camera_needs_the_static_transforms(graph):
+def test_with_odometry_a_tilted_camera_needs_only_the_static_transforms(graph):
     details = graph.collect(Details, 'blind/details')
     watch(graph, 'odom', blind={}, astray={**TARGET, 'frames.topics': 'tf'})
     graph.status('astray: inputs', 'warn', "not connect their frame 'camera_optical'")
     assert readers(graph, 'tf_static') == {'monitor'}
-    assert readers(graph, 'tf') - {'monitor'} == {'astray'}
+    assert readers(graph, 'tf') == {'astray'}
 
     # A landed topic that never speaks is no problem, even after the 5 s that a silent one gets.
     graph.wait(lambda: details and details[-1].time > 6)

@@ -147,6 +147,17 @@ def test_a_hole_that_a_backlog_carries_past_the_window_is_reported(graph, second
     assert [one.text.partition(',')[0] for one in found] == words
 
 
+def test_the_end_of_a_replay_is_no_missing_publisher(graph):
+    monitor = graph.start('monitor', {'window': 2, 'state.topic': 'played/odom'})
+    flying = Flying(graph, 'played/')
+    graph.status(MODEL, 'ok', meanwhile=flying)
+    so_far = len(monitor.output)
+    for publisher in flying.odometry, flying.predictions:
+        graph.node.destroy_publisher(publisher)
+    graph.status('monitor: inputs', 'stale', 'not advanced')  # if nothing ends it
+    assert 'no publisher' not in monitor.output[so_far:]
+
+
 def test_a_slow_model_skips_starts_says_so_and_ends_when_told(graph):
     graph.start('sim')
     graph.start('monitor', {'window': 2})

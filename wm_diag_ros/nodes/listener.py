@@ -88,7 +88,11 @@ class Listener(Generic[F]):
 
     def inputs(self) -> Inputs:
         """All that has arrived since the last call."""
-        return self.intake.convert(self.drain())
+        inputs = self.intake.convert(self.drain())
+        # At once, or a slow tick would use up the time that the static transforms get to arrive.
+        for use in self.intake.placer.wanted():
+            self._subscribe(use)
+        return inputs
 
     def follow(self: Listener[Follower], frames_for: int = 0) -> Iterator[Tracks]:
         """Feeds the follower, and yields its tracks after each run of the clock.
@@ -102,14 +106,17 @@ class Listener(Generic[F]):
 
     def drain(self) -> dict[str, Raw]:
         """The same, as bytes by topic."""
-        if time.monotonic() >= self._look_at:
+        if time.monotonic() >= self._look_at and not self._is_played_out():
             self._look()
-        for use in self.intake.placer.wanted():
-            self._subscribe(use)
         now, state = time.time_ns(), self.choice.topic('state')
         # The state last, so that it is no older than anything that is placed on its clock.
         feeds = sorted(self.feeds.values(), key=lambda feed: feed.topic == state)
         return {feed.topic: raw for feed in feeds if (raw := feed.drain(now))}
+
+    def _is_played_out(self) -> bool:
+        """A replay's player has left, which is no fault. Its launch file is about to end us."""
+        played = (t for t, feed in self.feeds.items() if '/played/' in t and feed.heard_at)
+        return not all(map(self._node.count_publishers, played))
 
     def _look(self) -> None:
         published = {
@@ -189,6 +196,8 @@ class Listener(Generic[F]):
 
     def problems(self) -> list[Problem]:
         """With every input but the predictions, whose silence is a matter for their model."""
+        if self._is_played_out():
+            return []
         found = [
             Problem(_level(role), why)
             for role, why in self.choice.unmet.items()
