@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Flags, Floats, Ints
+from wm_diag_ros.core.arrays import SECOND, Floats, Ints
 from wm_diag_ros.core.frames import length, up_axis, yaw_of
 from wm_diag_ros.core.inputs import HAS_TILT, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.table import Table, join
@@ -62,8 +62,8 @@ class ResidualSample:
         """Keeps some of the rollouts that were scored to their horizon."""
         rollouts = matched.rollouts
         chosen = ~matched.cut[:, rollouts.last_step - 1] & self._sieve.passes(matched.time)
-        if chosen.any():
-            self._parts.setdefault(rollouts.shape, []).append(keep(_residuals(matched, chosen)))
+        if len(rows := np.flatnonzero(chosen)):
+            self._parts.setdefault(rollouts.shape, []).append(keep(_residuals(matched, rows)))
         if self._window is not None:
             since = now - self._window
             for parts in self._parts.values():
@@ -72,10 +72,8 @@ class ResidualSample:
         while sum(one.lead.size for parts in self._parts.values() for one in parts) > MAX_CELLS:
             self._sieve.halve()
             for shape, parts in self._parts.items():
-                if parts:
-                    joined = join(parts)
-                    rows = np.flatnonzero(self._sieve.passes(joined.time))
-                    self._parts[shape] = [keep(joined[rows])]
+                left = [one[np.flatnonzero(self._sieve.passes(one.time))] for one in parts]
+                self._parts[shape] = [keep(join(left))] if left else []
 
     @property
     def has_samples(self) -> bool:
@@ -91,14 +89,14 @@ class ResidualSample:
         return joined[np.argsort(joined.time)]
 
 
-def _residuals(matched: Matched, rows: Flags) -> Residuals:
+def _residuals(matched: Matched, rows: Ints) -> Residuals:
     rollouts, steps = matched.rollouts[rows], slice(matched.rollouts.last_step)
     truth, baseline = (
-        np.array(one[rows, steps], order='C') for one in (matched.truth, matched.baseline)
+        np.ascontiguousarray(one[rows, steps]) for one in (matched.truth, matched.baseline)
     )
 
     def part(array: Floats | None) -> Floats | None:
-        return None if array is None else array[:, steps].copy()
+        return None if array is None else np.ascontiguousarray(array[:, steps])
 
     spread, best, samples = part(rollouts.variance), None, 1
     if rollouts.members is not None and (between := part(rollouts.scatter)) is not None:
@@ -109,7 +107,8 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
     target_range = np.full(len(truth), np.nan)
     if (failure := part(rollouts.failure)) is not None:
         target_range = np.fmax.reduce(length(matched.true_target[rows, steps] - truth), axis=1)
-    start, true_slip = matched.start[rows, POSITION], np.zeros(len(truth))
+    known, true_slip = matched.start[rows], np.zeros(len(truth))
+    start = known[:, POSITION].copy()
     if matched.tracks:
         state = matched.tracks.state
         start = state.interpolate(state.bracket(rollouts.stamp), POSITION)
@@ -121,10 +120,10 @@ def _residuals(matched: Matched, rows: Flags) -> Residuals:
         time=matched.time[rows],
         lead=rollouts.lead[:, steps] / SECOND,
         start=start,
-        start_velocity=matched.start[rows, VELOCITY],
-        heading=yaw_of(matched.start[rows, ORIENTATION]),
-        up=up_axis(matched.start[rows, ORIENTATION]) * matched.start[rows, HAS_TILT],
-        predicted=rollouts.position[:, steps].copy(),
+        start_velocity=known[:, VELOCITY].copy(),
+        heading=yaw_of(known[:, ORIENTATION]),
+        up=up_axis(known[:, ORIENTATION]) * known[:, HAS_TILT],
+        predicted=np.ascontiguousarray(rollouts.position[:, steps]),
         baseline=baseline,
         truth=truth,
         velocity=part(rollouts.velocity),

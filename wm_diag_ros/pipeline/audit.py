@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from wm_diag_ros.errors import InputError
 from wm_diag_ros.messages.adapters import table
 from wm_diag_ros.models.interface import signals_of
 from wm_diag_ros.models.runner import Runner
-from wm_diag_ros.pipeline.background import in_background
+from wm_diag_ros.pipeline.background import read_ahead
 from wm_diag_ros.pipeline.intake import Intake
 from wm_diag_ros.pipeline.topics import Choice, asking_for, choose
 from wm_diag_ros.recordings.flight import Flight
@@ -142,21 +143,26 @@ def run(recording: Recording, choice: Choice, engine: Engine, progress: Progress
     intake.placer.offered = list(choice.transforms)
     topics = {use.topic for use in intake.readers}
     total = sum(topic.count for topic in recording.topics if topic.name in topics)
+
+    def converted() -> Generator[tuple[Inputs | Episode, int]]:
+        for batch in intake.batches(recording):
+            inputs = batch if isinstance(batch, Episode) else intake.convert(batch)
+            read = {use.topic: reader.received for use, reader in intake.readers.items()}
+            yield inputs, sum(read[topic] for topic in topics)
+
     # Each batch waits for the next, since a short episode is quickest scored in one final go.
     waiting = None
-    # A user's model stays on the caller's thread.
-    with in_background(wanted=total > _LONG and not engine.predictors) as later:
-        for batch in intake.batches(recording):
+    with closing(read_ahead(converted()) if total > _LONG else converted()) as batches:
+        for inputs, done in batches:
             if waiting:
-                later(engine.feed, waiting, final=isinstance(batch, Episode))
-            if isinstance(batch, Episode):
+                engine.feed(waiting, final=isinstance(inputs, Episode))
+            if isinstance(inputs, Episode):
                 waiting = None
-                later(engine.start_episode, batch.label)
+                engine.start_episode(inputs.label)
                 continue
-            waiting = intake.convert(batch)
+            waiting = inputs
             if progress:
-                read = {use.topic: reader.received for use, reader in intake.readers.items()}
-                progress(sum(read[topic] for topic in topics), total)
+                progress(done, total)
     if waiting and (intake.placer.held or intake.placer.tf_state):
         engine.feed(waiting)
         waiting = intake.convert({}, final=True)

@@ -56,7 +56,8 @@ def too_little(case: Case) -> Iterator[Issue]:
         level: Level = 'stale' if case.live else 'warn'
         facts['reason'] = reason * (2 * coverage.scored < coverage.received)
         seconds, needed = result.seconds_scored, seconds_to_judge(case.settings)
-        yield Issue('too_short', level, seconds, needed, facts, 'unjudged' * (seconds >= needed))
+        shown = math.floor(10 * seconds + 1e-9) / 10  # or 4.99 s would read as the 5 that it lacks
+        yield Issue('too_short', level, shown, needed, facts, 'unjudged' * (seconds >= needed))
     elif coverage.scored < least * (coverage.received - landed):
         yield Issue('coverage', 'warn', coverage.scored / coverage.received, least, facts)
     elif result.seconds_scored < least * case.seconds_flown:
