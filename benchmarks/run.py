@@ -13,6 +13,7 @@ BENCHMARKS = (
     'camera',
     'depth',
     'breadth',
+    'api',
     'models',
     'monitor',
     'monitor_under_load',

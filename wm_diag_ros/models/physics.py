@@ -53,11 +53,14 @@ def slip(query: Query, dt: float, lasts: float) -> Floats:
 class Physics:
     """Its `fly` may be replaced by another simulator's."""
 
+    history = 1
+
     def __init__(self, settings: Settings, action_space: ActionSpace = 'velocity') -> None:
         if action_space not in STANDARD_SPACES:
             raise ModelError(f'takes an action_space of: {", ".join(STANDARD_SPACES)}')
         self.dt = settings.model.dt
-        self.history = slip_history(self.dt) if settings.vehicle.slip_time else 1
+        if settings.vehicle.slip_time:
+            self.history = max(self.history, slip_history(self.dt))
         self.action_space = action_space
         self.fly: Callable[..., Body] = partial(fly, vehicle=settings.vehicle)
         self._vehicle = settings.vehicle

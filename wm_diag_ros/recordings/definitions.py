@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -33,6 +33,7 @@ _REMEDY = (
 )
 
 
+@lru_cache(maxsize=64)
 def stored_definition(
     type_name: str, text: str, *, is_idl: bool, encoding: Literal['cdr', 'ros1']
 ) -> Definition:
