@@ -30,6 +30,7 @@ from wm_diag_ros.diagnosis.wording import all_codes, as_problem, explain, senten
 from wm_diag_ros.engine.engine import Engine
 from wm_diag_ros.engine.evidence import Evidence
 from wm_diag_ros.engine.metrics import END, FIRST, METRICS
+from wm_diag_ros.engine.residuals import Residuals
 from wm_diag_ros.errors import InputError
 from wm_diag_ros.settings import Settings
 from wm_diag_ros.settings.schema import Require
@@ -79,7 +80,7 @@ def assess_whole(
     """Judges all of one model's evidence, and looks for the causes of its errors."""
     result, issues = summarise(evidence), []
     judged = result.seconds_scored >= seconds_to_judge(settings)
-    blameless = any(one.spoils_models for one in problems)
+    blameless, residuals = any(one.spoils_models for one in problems), evidence.residuals.all()
     add_verdict(result, evidence, settings.bearable, whole=True)
     if result.coverage.scored and not blameless:
         whole = Windows(evidence, settings, state_period)
@@ -87,12 +88,12 @@ def assess_whole(
         issues = [check.issue([0]) for check in found if check.levels().any()]
         issues += _slide(result, evidence, settings, state_period, issues)
         result.regimes, result.weak_spots = regimes.split(evidence, settings)
-        result.findings, cannot_tell, _ = name_faults(evidence)
+        result.findings, cannot_tell, _ = name_faults(evidence, residuals)
         result.notes += cannot_tell
         if any(one.metric for one in issues) and not result.findings and not cannot_tell:
             result.notes.append('The error has the signature of no known fault.')
     result.alarms = sorted([*result.alarms, *_broken_alarms(evidence, settings)], key=_START)
-    if residuals := evidence.residuals.all():
+    if residuals:
         result.physics = check_physics(residuals, settings)
         result.calibration = check_spread(residuals)
         result.failure_calibration = check_failure_probability(residuals, settings)
@@ -176,9 +177,8 @@ def judge(case: Case, issues: Sequence[Issue], problems: Sequence[Problem]) -> N
     result.level = worst(['ok', *(problem.level for problem in result.problems)])
 
 
-def name_faults(evidence: Evidence) -> Attribution:
+def name_faults(evidence: Evidence, residuals: Residuals | None) -> Attribution:
     """The known faults in the model's errors, the largest first."""
-    residuals = evidence.residuals.all()
     parts = attribute_from_onset(residuals), attribute_forgetting(evidence.reacquisitions)
     findings = fitted_findings(evidence, (one for part in parts for one in part.findings))
     return Attribution(findings, [text for part in parts for text in part.cannot_tell])

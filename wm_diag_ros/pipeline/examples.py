@@ -24,6 +24,7 @@ class _Collector(Runner):
     def __init__(self, shape: Shape, most: int) -> None:
         super().__init__('examples', shape)
         self.parts: list[Examples] = []
+        self._samples = 1  # it never answers, and would be given a few starts at a time
         self._most, self._stride, self._seen = most, 1, 0
 
     def run(self, tracks: Tracks, starts: Ints) -> Iterator[Predictions | Skipped]:

@@ -6,6 +6,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from wm_diag_ros.core.cameras import Camera, Depth
@@ -21,7 +22,6 @@ from wm_diag_ros.messages.registry import (
 )
 from wm_diag_ros.pipeline.vehicles import is_of_a_stack, other_vehicles, vehicle_of
 from wm_diag_ros.settings import Settings
-from wm_diag_ros.settings.keys import to_keys
 from wm_diag_ros.settings.schema import SignalSource
 
 Role = str
@@ -87,8 +87,8 @@ def choose(
     that is `working` in its role keeps that role, whatever rivals appear.
     """
     prefix = namespace.rstrip('/') + '/'
-    keys, choice = to_keys(settings), Choice(working=working)
-    named = {role: keys[key] for role, key in SETTING.items() if keys[key]}
+    choice = Choice(working=working)
+    named = {role: given for role, key in SETTING.items() if (given := attrgetter(key)(settings))}
     for role, names in named.items():
         for name in dict.fromkeys([names] if isinstance(names, str) else names):
             topic = name if name.startswith('/') or name in available else prefix + name
