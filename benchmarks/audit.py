@@ -22,8 +22,11 @@ with next(pathlib.Path(sys.argv[1]).glob('*.mcap')).open('rb') as stream:
 
 def measure():
     hour = bag(3600)
-    ours = cost(*WM_DIAG, 'audit', hour, '--json')
-    decoding, reading = (cost(PYTHON, '-c', code, hour).seconds for code in (DECODE, READ))
+    commands = [(*WM_DIAG, 'audit', hour, '--json')]
+    commands += [(PYTHON, '-c', code, hour) for code in (DECODE, READ)]
+    # In turns, so that a busy minute of the machine falls on all alike.
+    turns = [[cost(*command, repeats=1) for command in commands] for _ in range(7)]
+    ours, (decoding, _), (reading, _) = map(min, zip(*turns, strict=True))
     figures = {
         'bag, MB': size_of(hour) / 1e6,
         'audit, s': ours.seconds,

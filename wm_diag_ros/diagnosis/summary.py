@@ -31,8 +31,7 @@ _BANDS = (1.0, 2.0, 4.0, 8.0, math.inf)
 def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
     """The whole flight, with intervals and curves; or the steps after `since`, without."""
     scores, whole = evidence.scores, since is None
-    step_time = scores.time[:, None] + scores.lead
-    recent = (step_time > (-NEVER if since is None else since)).T
+    recent = [scores.time + lead > (-NEVER if since is None else since) for lead in scores.lead.T]
     leads = scores.lead[:, LAST][scores.last_step == evidence.horizon]
     scored, rate = int(np.count_nonzero(recent[FIRST])), _rate(scores.time[recent[FIRST]])
     result = ModelResult(
@@ -54,9 +53,9 @@ def summarise(evidence: Evidence, since: int | None = None) -> ModelResult:
         rows, blocks = ~np.isnan(errors[:, MODEL]), None
         if metric.step != OCCLUSION:
             rows &= recent[metric.step]
-        if whole:
-            independent = metric.step == OCCLUSION
-            blocks = np.flatnonzero(rows) if independent else step_time[rows, metric.step] // BLOCK
+            blocks = (scores.time + scores.lead[:, metric.step])[rows] // BLOCK if whole else None
+        elif whole:
+            blocks = np.flatnonzero(rows)  # occlusions are independent
         if rows.any():
             result.metrics[name] = diagnostic(
                 metric, errors if rows.all() else errors[rows], blocks
@@ -119,7 +118,7 @@ def diagnostic(metric: Metric, errors: Floats, blocks: Ints | None = None) -> Di
     if blocks is not None:
         if errors.shape[1] > HOLD:
             found.hold = metric.summary(errors[:, HOLD])
-        order = np.argsort(blocks, kind='stable')
+        order = blocks.argsort(kind='stable') if (np.diff(blocks) < 0).any() else slice(None)
         if (bootstrap := Bootstrap(blocks[order])).is_usable:
             found.ci95 = interval(bootstrap.replicates(metric.summary, model[order]))
     return found

@@ -13,7 +13,7 @@ import numpy as np
 from wm_diag_ros.core.table import Table
 from wm_diag_ros.errors import InputError
 
-IN_MEMORY = 160 * 2**20
+IN_MEMORY = 140 * 2**20
 """Once so many bytes are held, all that follows goes to disk. An hour of one model is less."""
 _FILE = 2**26
 
@@ -27,6 +27,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self._held = self._end = self._size = 0
+        self._close: Callable[[], object] = lambda: None
 
     def put(self, given: T) -> T:
         """An equal array or table, which may be mapped from disk."""
@@ -56,16 +57,18 @@ class Shelf:
     def _store(self, array: Any) -> Any:
         if self._end + array.nbytes > self._size:
             self._end, self._size = 0, max(_FILE, array.nbytes)
-            with tempfile.TemporaryFile() as file:
-                # Filled now, since a full disk would otherwise end the process with SIGBUS.
-                file.write(bytes(self._size))
-                file.flush()
-                self._map = mmap.mmap(file.fileno(), self._size)
-            release()
+            self._close()
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            self._close = weakref.finalize(self, self._file.close)
+            self._file.truncate(self._size)
+            self._map = mmap.mmap(self._file.fileno(), self._size)
             _mapped.add(self._map)
+        # Not through the map: that is slower, and a full disk would end the process with SIGBUS.
         order: Literal['C', 'F'] = 'F' if array.flags.f_contiguous else 'C'
+        self._file.seek(self._end)
+        self._file.write(array.ravel(order).data)
+        self._file.flush()
         stored = np.ndarray(array.shape, array.dtype, self._map, self._end, order=order)
-        stored[...] = array
         self._end += -(-array.nbytes // 64) * 64
         return stored
 

@@ -97,7 +97,8 @@ def outliers(windows: Windows) -> Iterator[Check]:
         if found := windows.bands(name):
             _, baseline, lead = found
             bands = windows.evidence.scores.column(f'{name}_bands')
-            excess = bands[:, MODEL] - 2 * bands[:, BASELINE]
+            excess = -2 * bands[:, BASELINE]
+            excess += bands[:, MODEL]
             room = quantity.scale.gross * tolerance + quantity.scale.margin(tolerance, lead)
             once, twice = (2 * baseline + times * room for times in (_ONCE, _TWICE))
             recurs = np.minimum(*(half.highest(excess, END) for half in halves)) > twice
