@@ -55,13 +55,15 @@ def test_one_fault_does_not_disguise_another(injected):
 
 
 def test_faults_too_small_to_name_alone_are_named_together():
-    def found(origin, climb):
+    def found(origin, climb, speed=1):
         batch = oracle(STARTS, climb=climb)
         batch.position[..., 0] += origin
-        return {one.fault for one in scored([batch], state=state(FLIGHT))[0]['m'].findings}
+        flight = state(FLIGHT, velocity=flights.velocity(FLIGHT) * speed)
+        return {one.fault for one in scored([batch], state=flight)[0]['m'].findings}
 
     assert (found(0.018, 0), found(0, 0.0006)) == (set(), set())
     assert found(0.018, 0.0006) == {'frame', 'drift'}
+    assert found(0.018, 0.0006, speed=2) == set()  # beside so poor a baseline, it is a trifle
 
 
 @pytest.mark.parametrize(

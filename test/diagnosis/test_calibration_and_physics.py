@@ -70,3 +70,5 @@ def test_what_the_flight_itself_does_is_not_called_impossible():
     slipping = flights.state(stamp, velocity=flights.velocity(stamp) + slip)
     assert result_of(batch).physics.share == 1
     assert flights.scored([batch], state=slipping)[0]['m'].physics.share == 0
+    noisy = flights.position(stamp) + np.random.default_rng(0).normal(0, 0.01, (len(stamp), 3))
+    assert flights.scored([batch], state=state(stamp, position=noisy))[0]['m'].physics.share > 0.9

@@ -268,3 +268,10 @@ def test_a_drift_is_seen_as_soon_as_the_rate_of_predictions_allows(rate, seconds
     batch = oracle(starts)
     batch.position[20 * rate :] += np.outer(0.01 * np.arange(1, 31), UP)
     assert 20 < judged(batch).alarms[0].start <= 20 + seconds
+
+
+def test_predictions_that_come_in_bursts_get_the_quick_rules_too():
+    starts = FLIGHT[:3800][np.arange(3800) % 30 < 10]
+    batch = oracle(starts)
+    batch.position[(starts > START + 20 * SECOND) & (starts < START + 21 * SECOND)] += 0.04 * UP
+    assert 'bias' in {alarm.code for alarm in judged(batch).alarms}

@@ -98,6 +98,20 @@ def test_an_error_of_no_known_shape_gets_no_name_and_being_everywhere_no_spot(er
     assert (result.level != 'ok', result.findings, result.weak_spots) == (True, [], [])
 
 
+def test_a_model_that_diverges_is_not_told_of_a_scale():
+    found = audited(moves(lambda moved, query: moved * np.exp(3 * AHEAD)))[0].findings
+    assert 'scale' not in {one.fault for one in found}
+
+
+@pytest.mark.parametrize(('share', 'named'), [(1, ['frame']), (0, [])])
+def test_moves_in_place_of_positions_are_told_from_no_answer(share, named):
+    def spoil(out, query, part):
+        out.position = share * (out.position - query.position)
+
+    found = audited(spoil)[0].findings
+    assert [one.fault for one in found if 'add the position' in one.evidence] == named
+
+
 def test_a_sluggish_start_is_no_time_offset():
     lag = 0.1 * (1 - np.exp(-AHEAD / 0.15))
     assert audited(moves(lambda moved, query: moved - lag * query.velocity))[0].findings == []

@@ -125,6 +125,22 @@ def test_custom_commands_that_are_positions_are_not_left_behind():
     assert 'hold positions' in wm.probe(Custom(), flight).to_dict()['not_applicable']['cold_start']
 
 
+def test_a_model_that_answers_zeros_is_not_told_of_a_frame():
+    class Dead(Displacing):
+        def rollout(self, query):
+            return Rollout(0 * super().rollout(query).position)
+
+    result = wm.probe(Dead(from_keys({})), FLIGHT)
+    assert (result.level, faults(result), 'near the origin' in str(result)) == ('error', [], True)
+
+
+def test_a_shallow_descent_still_tests_the_ground():
+    t, velocity = 0.02 * np.arange(200), np.tile([3.0, 0, -1.5, 0], (200, 1))
+    flight = wm.Flight.from_arrays(t=t, position=9 + t[:, None] * velocity[:, :3], actions=velocity)
+    ground = wm.probe('physics', flight, {'probe.only': 'ground'}).to_dict()['probes']['ground']
+    assert (ground['judged_by'], ground['level']) == ('recording', 'ok')
+
+
 def test_paths_that_would_only_graze_a_wall_give_way_to_made_up_ones():
     t, velocity = 0.02 * np.arange(200), np.tile([1.0, 0, 6, 0], (200, 1))
     flight = wm.Flight.from_arrays(t=t, position=9 + t[:, None] * velocity[:, :3], actions=velocity)

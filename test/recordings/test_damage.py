@@ -129,6 +129,12 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path, form, depth, monkeypatch):
     assert depth == 4 or not set(lost) & set(result.messages)
 
 
+def test_a_first_chunk_that_declares_no_size_is_a_loss(tmp_path):
+    path = FORMS['zstd.mcap'](tmp_path / 'bag.mcap', WRITTEN)
+    data, size = path.read_bytes(), chunk_indexes(path)[0].chunk_start_offset + 25
+    assert 'is damaged' in read_damaged(path, data[:size] + bytes(8) + data[size + 8 :]).losses
+
+
 @pytest.mark.parametrize('form', ['plain.mcap', 'no-summary.mcap'])
 def test_a_wrong_opcode_neither_hides_a_chunk_nor_invents_a_message(tmp_path, form):
     first = chunk_indexes(write_mcap(tmp_path / 'twin.mcap', WRITTEN))[0]

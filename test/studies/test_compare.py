@@ -230,7 +230,7 @@ def test_probes_alone(tmp_path):
     ('level', 'change', 'verdict'),
     [
         ('ok', 'same', 'unchanged'),
-        ('warn', 'unknown', 'unchanged'),
+        ('warn', 'worse', 'regressed'),
         ('error', 'worse', 'regressed'),
     ],
 )

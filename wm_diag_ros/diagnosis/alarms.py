@@ -81,10 +81,11 @@ class AlarmLog:
                     self.bounds[check.metric] = min(bound, self.bounds.get(check.metric, np.inf))
         if len(ends := _ends(evidence, (FIRST,), _QUICK_STRIDE, since, now)):
             # Half the time is enough for a model that predicts often.
-            often = Windows(*same, ends, _QUICK // 2).size(FIRST) >= _QUICK_ROWS
-            windows = Windows(*same, ends, length := np.where(often, _QUICK // 2, _QUICK))
+            half = Windows(*same, ends, _QUICK // 2)
+            often = (half.size(FIRST) >= _QUICK_ROWS) & _is_filled(half)
+            windows = Windows(*same, ends, np.where(often, _QUICK // 2, _QUICK))
             for check in checks(windows, QUICK_RULES):
-                self._note(check, ends, windows.evidence_seconds >= 0.7 * length / SECOND)
+                self._note(check, ends, _is_filled(windows))
 
     def _note(self, check: Check, ends: Ints, enough: Flags) -> None:
         if not (levels := check.levels()).any():
@@ -112,6 +113,10 @@ class AlarmLog:
             if standing := [one for time, one in alarm.latest.values() if now < time + HOLD]:
                 issues.append(replace(max(standing, key=badness), when=alarm.start / SECOND))
         return issues
+
+
+def _is_filled(windows: Windows) -> Flags:
+    return windows.evidence_seconds >= 0.7 * windows.length / SECOND
 
 
 def badness(issue: Issue) -> tuple[int, float]:

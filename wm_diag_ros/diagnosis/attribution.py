@@ -18,6 +18,7 @@ from wm_diag_ros.diagnosis.signatures import (
     fit,
     misshapen,
     own_residual,
+    scaled_from_the_start,
     step_noise,
     undone,
 )
@@ -28,6 +29,7 @@ _HARDLY = 0.1
 _MOVING = 0.3
 """m/s. Slower than this, a wrong scale or time offset leaves no trace."""
 _SHARE, _METRES, _ERRORS = 0.1, 0.02, 3.0
+_BESIDE_BASELINE = 0.1
 _FIRST_STEP_SHARE, _SECONDS = 0.3, 0.01
 _EACH, _OWN, _CLEARLY = 0.05, 0.5, 0.7
 _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 40
@@ -67,7 +69,7 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
     terms = fit(rollouts, residual, block, names)
     at_most = {name: one.size + _ERRORS * one.error for name, one in terms.items()}
     if _stands_still(terms):
-        cannot_tell.append('Its predictions hardly move, while the vehicle does.')
+        cannot_tell.append('Its predictions hardly move with the vehicle.')
     elif _starts_from_rest(rollouts, terms):
         terms = {}
         cannot_tell.append(
@@ -81,6 +83,8 @@ def attribute(rollouts: Residuals | None, *, frames: bool = True) -> Attribution
         at_most['drag'] = dragged['drag'].size + _ERRORS * dragged['drag'].error
         if _fits_better(rollouts, variance, dragged, terms):
             kept, where = _that_hold(rollouts, block, dragged, undoing)
+        elif not scaled_from_the_start(rollouts, terms['scale'].value[0]):
+            kept = where.those_that_help({k: one for k, one in kept.items() if k != 'scale'})
     # A wrong frame swamps all else. But on a circle, a time offset passes for a turn.
     frame = wrong_frame(rollouts) if frames and undoing.last > _METRES**2 else None
     if frame and (1 - frame.share) * undoing.last < _CLEARLY * undoing.left(kept)[1]:
@@ -184,6 +188,8 @@ class _Undoing:
         self._step, self.variance = step, variance
         self.jitter = 3 * variance * step
         self.first, self.last = self.left({})
+        missed = (rollouts.baseline - rollouts.truth)[:, step - 1]
+        self._least = max(_METRES**2, _BESIDE_BASELINE**2 * dot(missed, missed).mean())
 
     def left(self, terms: Mapping[str, Term], *, jitter_too: bool = False) -> tuple[float, float]:
         """The mean squared error at step 1 and at its step, with these faults undone."""
@@ -205,7 +211,7 @@ class _Undoing:
                     at_first = (without[0] - best[0]) / (_FIRST_STEP_SHARE * self.first)
                     worth[name] = max(worth[name], at_first)
             least = min(worth, key=worth.__getitem__)
-            together = self.last - best[1] > max(_SHARE * self.last, _METRES**2)
+            together = self.last - best[1] > max(_SHARE * self.last, self._least)
             together |= 'time_offset' in kept and best[0] < (1 - _FIRST_STEP_SHARE) * self.first
             if worth[least] > 1 and together:
                 break

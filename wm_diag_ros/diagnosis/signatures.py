@@ -119,6 +119,13 @@ def misshapen(rollouts: Residuals, terms: Mapping[str, Term]) -> set[str]:
     return found & terms.keys()
 
 
+def scaled_from_the_start(rollouts: Residuals, scale: float) -> bool:
+    """A wrong scale is there in the first steps. That of a diverging model only builds up."""
+    predicted, true = (one[:, 2] - one[:, 0] for one in (rollouts.predicted, rollouts.truth))
+    known = rollouts.start_velocity - rollouts.start_velocity.mean(axis=0)
+    return bool(scale * np.sum((predicted - true * (1 + scale / 2)) * known) > 0)
+
+
 def own_residual(rollouts: Residuals, residual: Floats) -> Floats:
     """Less the part of the baseline's error that the model shares with it, step by step.
 

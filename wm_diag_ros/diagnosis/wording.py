@@ -16,7 +16,7 @@ SENTENCES = {
         'for the baseline'
     ),
     'outliers': (
-        'single predictions have their {what} {value:.3g} {unit} or more off by {lead:.2g} s '
+        'single predictions have their {what} as much as {value:.3g} {unit} off by {lead:.2g} s '
         'ahead, where the baseline is not'
     ),
     'sudden': 'for a moment it is {value:.3g} m, against {baseline:.3g} m for the baseline',

@@ -36,7 +36,7 @@ class Residuals(Table):
     truth: Floats
     velocity: Floats | None
     true_slip: Floats
-    """(rollouts,): by how many m/s the truth's positions and velocities disagree, at most."""
+    """(rollouts,): by how many m/s the truth's positions and velocities disagree."""
     attitude: Floats | None
     samples: int
     spread: Floats | None
@@ -115,7 +115,8 @@ def _residuals(matched: Matched, rows: Ints) -> Residuals:
         if rollouts.velocity is not None:
             dt = np.diff(rollouts.lead[:, steps])[..., None] / SECOND
             slip = np.diff(truth, axis=1) / dt - matched.true_velocity[rows, steps][:, 1:]
-            true_slip = np.fmax.reduce(length(slip), axis=1, initial=0)
+            # A slip lasts, while the noise of the positions cancels.
+            true_slip = np.nan_to_num(length(slip.sum(axis=1))) / max(slip.shape[1], 1)
     return Residuals(
         time=matched.time[rows],
         lead=rollouts.lead[:, steps] / SECOND,

@@ -55,7 +55,9 @@ def approaches(setup: Setup, *, dive: bool = False, recorded: bool = True) -> As
     if source == 'itself':  # that path may fall short, and the alarm then be true
         usual = simulated(setup, query).position - query.position[:, -1:]
         farthest = np.maximum(farthest, dot(usual, direction[:, None]).max(axis=1))
-    margin = 2 * MARGIN * np.maximum(farthest[:pairs], setup.settings.vehicle.radius)
+    # The labels' margin goes by the whole path, of which a shallow descent is a small part.
+    whole = np.maximum(farthest, length(path).max(axis=1))
+    margin = 2 * MARGIN * np.maximum(whole[:pairs], setup.settings.vehicle.radius)
     clear = np.maximum(farthest[pairs:] + margin, short)
     room = np.append(short, clear)
     return Approaches(query, path, answer.moves, direction, room, source)
@@ -85,8 +87,8 @@ def _flown(setup: Setup, dive: bool) -> tuple[Query, Floats, Floats] | None:
     fit = pace[:, -last:].mean(axis=1) > 0.6 * pace.mean(axis=1)
     fit &= dot(query.position - start[:, None], direction[:, None]).max(axis=1) < radius / 10
     fit &= (progress[:, -1] > 2 * radius) & in_view(setup, query, direction)
-    # A path that mostly goes along the solid is too close to call.
-    fit &= progress[:, -1] > length(flown.position[:, -1] - start) / 2
+    if not dive:  # a path that mostly goes along the wall is too close to call
+        fit &= progress[:, -1] > length(flown.position[:, -1] - start) / 2
     solids = with_ground(query.obstacles)
     solids[start[:, 2] < -1, -1, 2] -= 1e7  # the ground is evidently not at z = 0
     fit &= swept_distance(start, flown.position, solids).min(axis=1) > 2 * radius

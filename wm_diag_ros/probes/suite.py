@@ -159,10 +159,17 @@ def _check(query: Query, answer: Answer) -> None:
     # Each probe would otherwise blame the wrong frame on its own fault.
     first, start = answer.position[:, 0], answer.start.position
     jump = length(first - start)
-    frames = {'in NED': enu_from_ned(first), 'with moves in place of positions': first + start}
-    for words, mended in frames.items():
-        if np.mean((jump > _JUMP) & (length(mended - start) < jump / 10)) > 0.75:
-            raise _UnusableAnswerError(words, 'frame')
+    in_ned, at_origin = (
+        np.mean((jump > _JUMP) & (length(off) < jump / 10)) > 0.75
+        for off in (enu_from_ned(first) - start, first)
+    )
+    if in_ned:
+        raise _UnusableAnswerError('in NED', 'frame')
+    if at_origin:
+        velocity = answer.start.velocity
+        if np.sum(first * velocity) > 0.8 * np.linalg.norm(first) * np.linalg.norm(velocity):
+            raise _UnusableAnswerError('with moves in place of positions', 'frame')
+        raise _UnusableAnswerError('near the origin, wherever it starts')
 
 
 def _excused(setup: Setup, query: Query, outcome: Outcome) -> Outcome:

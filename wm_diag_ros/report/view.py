@@ -272,7 +272,8 @@ def claims(result: ModelResult) -> list[Fact]:
         text = (
             f'{spread.verdict or "too little to judge"}: at the horizon its 95% interval holds '
             f'the truth {spread.coverage["95"][-1]:.0%} of the time, and its errors are '
-            f'{spread.error_over_spread:.2g} times as large as it expects'
+            f'{spread.error_over_spread:,.{2 * (spread.error_over_spread < 10)}f} times as large '
+            'as it expects on the worst axis'
         )
         facts.append(('spread', text))
     if best := result.best_of_k:

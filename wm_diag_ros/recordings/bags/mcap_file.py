@@ -80,7 +80,7 @@ def _from_indexes(path: Path, file: BinaryIO, file_size: int, summary: Catalogue
     storage = Storage('mcap', summary.channels(), declared=summary.statistics.message_count)
     # Recorders write small chunks, and each block costs as many calls as a large one.
     blocks: list[list[_Indexed]] = []
-    room = 0
+    room = -1
     for index in sorted(summary.chunks, key=lambda index: index.chunk_start_offset):
         if index.message_index_length:
             indexed = _indexed(path, file, file_size, index)

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
+from wm_diag_ros.diagnosis.issues import SEVERITY, Level
 from wm_diag_ros.probes.probe import SOURCES
 from wm_diag_ros.studies.compare.estimates import Sample, difference
-from wm_diag_ros.studies.compare.result import Change, ModelComparison
+from wm_diag_ros.studies.compare.result import Change, Difference, ModelComparison
 
 _UNITS = {'wrong': 'share wrong', 'change': 'm', 'error': 'm'}
 
 
 class Probe(NamedTuple):
-    level: str
+    level: Level
     summary: str
     unit: str
     cases: Floats
@@ -65,6 +66,8 @@ def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> No
     for name in {**before.probes, **after.probes}:
         old, new, title = before.probes.get(name), after.probes.get(name), name.replace('_', ' ')
         label = f'{title} probe'
+        worse = old and new and SEVERITY[new.level] > SEVERITY[old.level]
+        by_level: Change = 'worse' if worse else 'better'
         if new and new.level != 'ok':
             result.remaining[f'the {label}'] = f'probe_{name}'
         if not new:
@@ -79,23 +82,23 @@ def compare_probes(before: Probes, after: Probes, result: ModelComparison) -> No
                 label, new.unit, [Sample(old.cases)], [Sample(new.cases)], paired=paired
             )
             if old.asked != new.asked:
-                change: Change = 'same' if old.level == new.level else 'unknown'
-                found = replace(found, ci95=None, p=None, paired=False, change=change)
+                found = replace(found, ci95=None, p=None, paired=False, change='same')
                 unlike.setdefault((old.asked, new.asked), []).append(title)
             result.evidence[f'probe_{name}'] = found
             if old.level != new.level:
                 result.notes.append(f'The {label} went from {old.level} to {new.level}.')
-            # One wrong axis in four is no significant mean, but it is beyond doubt.
-            if {old.level, new.level} == {'ok', 'error'}:
-                found.change = 'better' if new.level == 'ok' else 'worse'
-            elif found.p is None and new.level == 'error' != old.level:
-                found.change = 'worse'
-        elif new.level == 'error' != old.level:
-            result.losses.append(f'it now fails the {label}: {new.summary}')
+                # One wrong axis in four is no significant mean, but it is beyond doubt.
+                if found.p is None or {old.level, new.level} == {'ok', 'error'}:
+                    found.change = by_level
+        elif old.level != new.level:
+            was, now = (min(SEVERITY[one.level], 2) for one in (old, new))
+            result.evidence[f'probe_{name}'] = Difference(
+                label, 'level', was, now, now - was, None, None, False, 1, 1, change=by_level
+            )
         else:
             result.notes.append(
                 f'The {label} did not measure the same thing on both sides, so it has no figure '
-                f'here. Its level was {old.level}, and is {new.level}.'
+                f'here. Its level is still {new.level}.'
             )
     result.notes += [
         f'These probes had other cases, so only their levels are compared: {", ".join(names)}. '
