@@ -46,7 +46,8 @@ def on(flights, verbose=False):
                     said = [one.text for one in raised] + [one.evidence for one in result.findings]
                     print(path.name, dt, name, said)
     totals['all'] = sum(totals.values(), Counter())
-    return {f'{name}: {key}': one[key] for name, one in totals.items() for key in totals['all']}
+    keys = 'hours', 'alarms', 'runs', 'named'
+    return {f'{name}: {key}': one[key] for name, one in totals.items() for key in keys}
 
 
 def measure():

@@ -121,7 +121,8 @@ def _rather(
 def _velocity_tests(velocity: Floats, attitude: Floats, motion: Floats) -> Iterator[Votes]:
     simpson = np.array([1, 4, 1]) / 6
     given = simpson @ velocity
-    for frame, turn in ('world', inverse(attitude)), ('body', attitude):
+    turns = ('world', inverse(attitude)), ('body', attitude)
+    for frame, turn in () if np.isnan(attitude).all() else turns:
         other = simpson @ rotate(turn, velocity)
         yield _rather(f'velocity in {frame}', given, other, motion, 0.05, nearer=1.3)
     miss, speed = length(given - motion), np.maximum(length(given), length(motion))

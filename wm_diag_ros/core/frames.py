@@ -67,8 +67,8 @@ def rotate(attitude: Floats, vector: Floats) -> Floats:
 
 def up_axis(attitude: Floats) -> Floats:
     """The body's z in the world. It is quicker than `rotate`."""
-    x, y, z, w = np.moveaxis(attitude, -1, 0)
-    up: Floats = 2 * np.stack([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y], axis=-1)
+    x, y, z, w = attitude.T
+    up: Floats = 2 * np.array([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y]).T
     return up
 
 
@@ -92,8 +92,8 @@ def from_yaw(yaw_rad: Floats) -> Floats:
 
 
 def yaw_of(attitude: Floats) -> Floats:
-    x, y, z, w = np.moveaxis(attitude, -1, 0)
-    yaw: Floats = np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    x, y, z, w = attitude.T
+    yaw: Floats = np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z).T
     return yaw
 
 

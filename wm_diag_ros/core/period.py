@@ -43,8 +43,9 @@ class Period:
         after_blocks = np.concatenate([[self.current], medians])
         periods = after_blocks.repeat(_BLOCK)[: len(pool) + 1]
         if not self._medians:
+            first = pool[:_BLOCK].tolist()
             for count in range(max(known, 1), min(len(periods), _BLOCK)):
-                median = np.sort(pool[:count])[count // 2]
+                median = sorted(first[:count])[count // 2]
                 periods[count] = median if count >= _FEWEST else max(median, _BEFORE_ANY)
         self._medians.extend(medians.tolist())
         self.current, self._open = int(periods[-1]), pool[closed:]

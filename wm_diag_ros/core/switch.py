@@ -28,6 +28,8 @@ class Switch:
 
     def on_until(self, times: Ints) -> Ints:
         """The last instant before it next goes off; `-NEVER` for a time at which it is off."""
+        if not len(self._changes):
+            return np.full(times.shape, NEVER - 1)
         passed = self._changes.searchsorted(times, 'right')
         off = np.append(self._changes, NEVER)[passed]
         return np.where(passed % 2 == 0, off - 1, -NEVER)

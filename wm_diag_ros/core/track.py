@@ -96,6 +96,8 @@ class Track:
 
     def interpolate_attitude(self, bracket: Bracket, columns: slice) -> Floats:
         ends = self.samples(bracket.before, columns), self.samples(bracket.after, columns)
+        if np.isnan(ends[0]).all():
+            return ends[0]
         return slerp(*ends, np.clip(bracket.fraction, 0, 1))
 
     def reach(self, times: Ints) -> Ints:

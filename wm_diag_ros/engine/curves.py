@@ -46,8 +46,9 @@ class Curve:
             self._sum, self.count = np.pad(self._sum, padding), np.pad(self.count, padding)
         total = np.ones(errors.shape[1]) @ errors
         if np.isnan(total).any():
-            total = np.nansum(errors, axis=1)
-            self.count[:, :steps] -= np.isnan(errors).sum(axis=1)
+            missing, each = np.isnan(errors), np.ones(errors.shape[1])
+            total = each @ np.where(missing, 0, errors)
+            self.count[:, :steps] -= (each @ missing).astype(np.int64)
         self._sum[:, :steps] += total
         self.count[:, :steps] += errors.shape[1]
 

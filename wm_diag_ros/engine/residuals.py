@@ -86,7 +86,7 @@ class ResidualSample:
         if not sum(map(len, parts)):
             return None
         joined = join(parts)
-        return joined[np.argsort(joined.time)]
+        return joined[np.argsort(joined.time)] if (np.diff(joined.time) < 0).any() else joined
 
 
 def _residuals(matched: Matched, rows: Ints) -> Residuals:
@@ -112,11 +112,11 @@ def _residuals(matched: Matched, rows: Ints) -> Residuals:
     if matched.tracks:
         state = matched.tracks.state
         start = state.interpolate(state.bracket(rollouts.stamp), POSITION)
-        if rollouts.velocity is not None:
-            dt = np.diff(rollouts.lead[:, steps])[..., None] / SECOND
-            slip = np.diff(truth, axis=1) / dt - matched.true_velocity[rows, steps][:, 1:]
-            # A slip lasts, while the noise of the positions cancels.
-            true_slip = np.nan_to_num(length(slip.sum(axis=1))) / max(slip.shape[1], 1)
+        if rollouts.velocity is not None and truth.shape[1] > 1:
+            # Over the whole rollout, since a slip lasts while the noise of the positions cancels.
+            dt = np.diff(rollouts.lead[:, steps]) / SECOND
+            summed = np.einsum('nk,nki->ni', dt, matched.true_velocity[rows, 1 : steps.stop])
+            true_slip = np.fmax(length(truth[:, -1] - truth[:, 0] - summed) / dt.sum(axis=1), 0)
     return Residuals(
         time=matched.time[rows],
         lead=rollouts.lead[:, steps] / SECOND,

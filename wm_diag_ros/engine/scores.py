@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -176,7 +177,7 @@ def rule_columns(matched: Matched, by_step: Mapping[str, Floats]) -> dict[str, A
 
 def _worst_in_bands(errors: Floats, starts: list[int]) -> Any:
     by_step = np.ascontiguousarray(errors.transpose(2, 0, 1), np.float32)
-    bands = [np.fmax.reduce(part) for part in np.split(by_step, starts[1:])]
+    bands = [np.fmax.reduce(by_step[a:b]) for a, b in pairwise([*starts, None])]
     return np.array(bands).T
 
 

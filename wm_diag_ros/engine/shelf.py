@@ -62,6 +62,7 @@ class Shelf:
             self._close = weakref.finalize(self, self._file.close)
             self._file.truncate(self._size)
             self._map = mmap.mmap(self._file.fileno(), self._size)
+            release()
             _mapped.add(self._map)
         # Not through the map: that is slower, and a full disk would end the process with SIGBUS.
         order: Literal['C', 'F'] = 'F' if array.flags.f_contiguous else 'C'
