@@ -19,3 +19,8 @@ NEVER = 2**62
 
 def nanoseconds(seconds: float) -> int:
     return round(seconds * SECOND)
+
+
+def rising_order(times: Ints) -> Ints | slice:
+    """The rows from early to late. Nearly always they are so already, and a view will do."""
+    return times.argsort(kind='stable') if (times[1:] < times[:-1]).any() else slice(None)

@@ -31,9 +31,9 @@ _UNKNOWN_SPEED = 30.0
 _VELOCITY_HELD = SECOND // 20
 _CHORD = SECOND // 10
 _STAMP_SLACK = 0.03
+"""Seconds by which a bare pose may be off its stamp: it is repeated, or stamped on arrival."""
 _FASTEST_TURN = 20.0
 """rad/s. A body rate above this is believed only if the attitudes bear it out."""
-"""Seconds by which a bare pose may be off its stamp: it is repeated, or stamped on arrival."""
 _SLOWEST_SIMULATION = 50
 """Times slower than real. Samples that arrive still further apart were paused."""
 

@@ -121,10 +121,10 @@ def _rather(
 def _velocity_tests(velocity: Floats, attitude: Floats, motion: Floats) -> Iterator[Votes]:
     simpson = np.array([1, 4, 1]) / 6
     given = simpson @ velocity
-    turns = ('world', inverse(attitude)), ('body', attitude)
-    for frame, turn in () if np.isnan(attitude).all() else turns:
-        other = simpson @ rotate(turn, velocity)
-        yield _rather(f'velocity in {frame}', given, other, motion, 0.05, nearer=1.3)
+    if not np.isnan(attitude).all():
+        for frame, turn in ('world', inverse(attitude)), ('body', attitude):
+            other = simpson @ rotate(turn, velocity)
+            yield _rather(f'velocity in {frame}', given, other, motion, 0.05, nearer=1.3)
     miss, speed = length(given - motion), np.maximum(length(given), length(motion))
     yield 'velocity astray', speed > 0.5, np.column_stack([miss > 0.3 + speed / 4, miss])
 

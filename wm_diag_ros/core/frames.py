@@ -48,6 +48,11 @@ def length(vector: Floats) -> Floats:
     return np.sqrt(dot(vector, vector))
 
 
+def point_alike(a: Floats, b: Floats, cosine: float) -> bool:
+    """Whether these vectors, taken together, are nearer in direction than that. Zeros are not."""
+    return bool(np.sum(a * b) > cosine * np.linalg.norm(a) * np.linalg.norm(b))
+
+
 def unit(quaternion: Floats) -> Floats:
     """NaN for a zero quaternion, which is how an unset orientation often arrives."""
     norm = length(quaternion)[..., None]

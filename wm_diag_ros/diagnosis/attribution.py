@@ -129,7 +129,8 @@ def _that_hold(
     sure = {name: one for name, one in terms.items() if one.size > _ERRORS * one.error}
     if _stands_still(terms):
         del sure['scale']
-    for name in misshapen(rollouts, sure):
+    residual = rollouts.predicted - rollouts.truth
+    for name in misshapen(rollouts, residual, sure):
         del sure[name]
     # Two faults can cancel at the horizon, and then show only on the way there.
     kept, where = undoing.those_that_help(sure), undoing
@@ -137,8 +138,7 @@ def _that_hold(
         where = _Undoing(rollouts, undoing.variance, rollouts.lead.shape[1] // 2)
     if kept := kept or where.those_that_help(sure):
         # What constant velocity gets wrong on this flight, any model may get wrong a little.
-        residual = own_residual(rollouts, rollouts.predicted - rollouts.truth)
-        own = fit(rollouts, residual, block, list(terms))
+        own = fit(rollouts, own_residual(rollouts, residual), block, list(terms))
         kept = {k: one for k, one in kept.items() if own[k].value @ one.value > _OWN * one.size**2}
         kept = where.those_that_help(kept)
     return kept, where
@@ -188,7 +188,7 @@ class _Undoing:
         self._step, self.variance = step, variance
         self.jitter = 3 * variance * step
         self.first, self.last = self.left({})
-        missed = (rollouts.baseline - rollouts.truth)[:, step - 1]
+        missed = rollouts.baseline[:, step - 1] - rollouts.truth[:, step - 1]
         self._least = max(_METRES**2, _BESIDE_BASELINE**2 * dot(missed, missed).mean())
 
     def left(self, terms: Mapping[str, Term], *, jitter_too: bool = False) -> tuple[float, float]:

@@ -102,9 +102,8 @@ def undone(rollouts: Residuals, terms: Mapping[str, Term], step: int) -> Floats:
     return left
 
 
-def misshapen(rollouts: Residuals, terms: Mapping[str, Term]) -> set[str]:
+def misshapen(rollouts: Residuals, residual: Floats, terms: Mapping[str, Term]) -> set[str]:
     """The terms that the fit has only bent to an error of some other shape."""
-    residual = rollouts.predicted - rollouts.truth
     # A wrong origin or time is there before the first step. A fast early growth only looks so.
     shapes = {'frame': np.ones_like(rollouts.start), 'time_offset': rollouts.start_velocity}
     parts = {name: shapes[name] * one.value for name, one in terms.items() if name in shapes}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints
+from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints, rising_order
 from wm_diag_ros.core.statistics import BLOCK, Bootstrap, interval, mean, median
 from wm_diag_ros.diagnosis.result import (
     Coverage,
@@ -118,7 +118,7 @@ def diagnostic(metric: Metric, errors: Floats, blocks: Ints | None = None) -> Di
     if blocks is not None:
         if errors.shape[1] > HOLD:
             found.hold = metric.summary(errors[:, HOLD])
-        order = blocks.argsort(kind='stable') if (np.diff(blocks) < 0).any() else slice(None)
+        order = rising_order(blocks)
         if (bootstrap := Bootstrap(blocks[order])).is_usable:
             found.ci95 = interval(bootstrap.replicates(metric.summary, model[order]))
     return found

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints
+from wm_diag_ros.core.arrays import NEVER, SECOND, Floats, Ints, rising_order
 from wm_diag_ros.core.statistics import mean
 from wm_diag_ros.diagnosis.issues import LEVELS, Issue
 from wm_diag_ros.engine.evidence import LIVE_OCCLUSIONS, Evidence
@@ -53,7 +53,7 @@ class Windows:
                 due = np.array([one.time * SECOND for one in self.evidence.reacquisitions])
             else:
                 due = self.evidence.scores.due(step)
-            order = due.argsort(kind='stable') if (due[1:] < due[:-1]).any() else slice(None)
+            order = rising_order(due)
             first, stop = due[order].searchsorted([self.ends - self.length, self.ends], 'right')
             if step == OCCLUSION and not self.is_whole:
                 first = np.maximum(stop - LIVE_OCCLUSIONS, 0)

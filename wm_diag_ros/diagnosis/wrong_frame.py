@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wm_diag_ros.core.arrays import Floats
-from wm_diag_ros.core.frames import enu_from_ned, turned
+from wm_diag_ros.core.frames import enu_from_ned, point_alike, turned
 from wm_diag_ros.engine.residuals import Residuals
 
 _SHARE, _SIMPLER, _CLEAR_TURN = 0.4, 0.8, math.radians(8)
@@ -42,7 +42,9 @@ def wrong_frame(rollouts: Residuals) -> WrongFrame | None:
     if before[0] < 2 * errors(rollouts.baseline[:, steps])[0]:
         return None
     start = rollouts.start[:, None]
-    if _SURELY * before[0] > (left := errors(predicted + start))[0] and _follows(rollouts):
+    # A model that is dead also answers near the origin, but not along the velocity.
+    follows = point_alike(rollouts.predicted[:, 0], rollouts.start_velocity, 0.5)
+    if follows and (left := errors(predicted + start))[0] < _SURELY * before[0]:
         text = 'it gives moves in place of positions: add the position at the start'
         return WrongFrame(text, float(1 - left[1] / before[1]), rollouts.predicted + start)
     for what, centre in ('positions', 0 * start), ('displacements', start):
@@ -54,12 +56,6 @@ def wrong_frame(rollouts: Residuals) -> WrongFrame | None:
     text, centre, axes = found
     undone = centre + (rollouts.predicted - centre) @ axes
     return WrongFrame(text, float(1 - best[1] / before[1]), undone)
-
-
-def _follows(rollouts: Residuals) -> bool:
-    """A model that is dead also answers near the origin, but not along the velocity."""
-    first, velocity = rollouts.predicted[:, 0], rollouts.start_velocity
-    return bool(np.sum(first * velocity) > np.linalg.norm(first) * np.linalg.norm(velocity) / 2)
 
 
 def _changes(predicted: Floats, truth: Floats, heading: Floats) -> Iterator[tuple[str, Floats]]:

@@ -20,7 +20,9 @@ _CONTACT = 1.1
 def variance(matched: Matched) -> Floats | None:
     """(rollouts, steps, 3): of a position drawn from the model, by samples and stated spread."""
     stated, between = matched.rollouts.variance, matched.rollouts.scatter
-    return stated if between is None else between if stated is None else between + stated
+    if between is None:
+        return stated
+    return between if stated is None else between + stated
 
 
 def sample_errors(matched: Matched, error: Floats, spread: Floats) -> Floats:

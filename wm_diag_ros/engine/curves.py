@@ -44,9 +44,10 @@ class Curve:
         if (more := steps - self._sum.shape[1]) > 0:
             padding = (0, 0), (0, more)
             self._sum, self.count = np.pad(self._sum, padding), np.pad(self.count, padding)
-        total = np.ones(errors.shape[1]) @ errors
+        each = np.ones(errors.shape[1])
+        total = each @ errors
         if np.isnan(total).any():
-            missing, each = np.isnan(errors), np.ones(errors.shape[1])
+            missing = np.isnan(errors)
             total = each @ np.where(missing, 0, errors)
             self.count[:, :steps] -= (each @ missing).astype(np.int64)
         self._sum[:, :steps] += total

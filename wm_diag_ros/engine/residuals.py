@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import SECOND, Floats, Ints
+from wm_diag_ros.core.arrays import SECOND, Floats, Ints, rising_order
 from wm_diag_ros.core.frames import length, up_axis, yaw_of
 from wm_diag_ros.core.inputs import HAS_TILT, ORIENTATION, POSITION, VELOCITY
 from wm_diag_ros.core.table import Table, join
@@ -86,7 +86,7 @@ class ResidualSample:
         if not sum(map(len, parts)):
             return None
         joined = join(parts)
-        return joined[np.argsort(joined.time)] if (np.diff(joined.time) < 0).any() else joined
+        return joined[rising_order(joined.time)]
 
 
 def _residuals(matched: Matched, rows: Ints) -> Residuals:

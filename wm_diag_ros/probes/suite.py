@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wm_diag_ros.core.frames import enu_from_ned, length
+from wm_diag_ros.core.frames import enu_from_ned, length, point_alike
 from wm_diag_ros.diagnosis.findings import Finding, Kind, fitted_to
 from wm_diag_ros.diagnosis.issues import Level, worst
 from wm_diag_ros.diagnosis.result import FORMAT, Problem
@@ -166,8 +166,7 @@ def _check(query: Query, answer: Answer) -> None:
     if in_ned:
         raise _UnusableAnswerError('in NED', 'frame')
     if at_origin:
-        velocity = answer.start.velocity
-        if np.sum(first * velocity) > 0.8 * np.linalg.norm(first) * np.linalg.norm(velocity):
+        if point_alike(first, answer.start.velocity, 0.8):
             raise _UnusableAnswerError('with moves in place of positions', 'frame')
         raise _UnusableAnswerError('near the origin, wherever it starts')
 

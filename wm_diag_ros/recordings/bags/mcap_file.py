@@ -154,7 +154,8 @@ def _load(
 ) -> Payloads:
     """Damage costs only the chunk that it lies in."""
     buffer, bounds = np.empty(edges[-1], np.uint8), np.append(starts, edges[-1])
-    places, firsts = bounds[rows], bounds[rows].searchsorted(edges)
+    places = bounds[rows]
+    firsts = places.searchsorted(edges)
     wanted, failures = np.diff(firsts), {}
     with chunks[0].path.open('rb', buffering=0) as file:
         for i in np.flatnonzero(wanted).tolist():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wm_diag_ros.core.arrays import Ints
+from wm_diag_ros.core.arrays import Ints, rising_order
 from wm_diag_ros.messages.raw import Raw, rows_at
 from wm_diag_ros.recordings.bags.storage import BATCH_BYTES
 
@@ -31,9 +31,7 @@ class Messages(NamedTuple):
 
     def by_time(self) -> Messages:
         """Sorted by receive time. Equal times keep their order."""
-        received = self.raw.received
-        in_order = (received[1:] >= received[:-1]).all()
-        return self if in_order else self.take(received.argsort(kind='stable'))
+        return self.take(rising_order(self.raw.received))
 
 
 class Pending(NamedTuple):

@@ -82,9 +82,8 @@ class Storage:
         if not self.blocks:
             return {}
         ids = np.concatenate([block.channels for block in self.blocks])
-        ids.sort()
-        ends = np.flatnonzero(np.append(ids[1:] != ids[:-1], True))
-        return dict(zip(ids[ends].tolist(), np.diff(ends, prepend=-1).tolist(), strict=True))
+        found, counts = np.unique(ids, return_counts=True)
+        return dict(zip(found.tolist(), counts.tolist(), strict=True))
 
 
 def full_type_name(name: str) -> str:
