@@ -133,7 +133,7 @@ def random_cuts(rng, seconds=SECONDS):
     return np.sort(START + rng.integers(0, seconds * SECOND, rng.choice([1, 12, 150]))).tolist()
 
 
-@settings(max_examples=12)
+@settings(max_examples=25)
 @given(st.integers(0, 2**32))
 def test_results_depend_neither_on_batching_nor_on_how_topics_interleave(seed):
     rng = np.random.default_rng(seed)
